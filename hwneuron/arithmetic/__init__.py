@@ -1,0 +1,1 @@
+"""The rounding, overflow and accumulation rules, written once for every kind of integer."""

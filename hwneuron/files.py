@@ -1,0 +1,28 @@
+"""Writing files so that a failure leaves the old contents in place."""
+
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from hwneuron.errors import HwNeuronError
+
+StrPath = str | os.PathLike[str]
+
+
+@contextmanager
+def replacing(path: StrPath) -> Iterator[Path]:
+    """Yield a temporary path with the same suffix; on success it becomes `path` in one step."""
+    target = Path(os.path.realpath(path))
+    draft = target.parent / f".{secrets.token_hex(6)}{''.join(target.suffixes[-2:])}"
+    try:
+        if target.exists() and not target.is_file():
+            raise HwNeuronError(f"cannot write {os.fspath(path)}: it is not a regular file")
+        yield draft
+        draft.replace(target)
+    except OSError as error:
+        raise HwNeuronError(f"cannot write {os.fspath(path)}: {error.strerror or error}") from error
+    finally:
+        with suppress(OSError):
+            draft.unlink()

@@ -1,0 +1,1 @@
+"""Fixed-point formats: their spellings, width algebra and conversions."""

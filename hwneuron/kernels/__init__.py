@@ -1,0 +1,1 @@
+"""Vector machine code, generated with LLVM. It knows integers, not networks."""
