@@ -1,0 +1,1 @@
+"""The schemes that activation units are built by."""

@@ -1,0 +1,128 @@
+"""Builds a circuit from ordinary arithmetic on wires: `((x >> 4) + 128).lookup(table)`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from hwneuron.arithmetic.cast import confine, rescale
+from hwneuron.arithmetic.integers import Span, clamp, if_negative
+from hwneuron.design.circuit import Circuit, Node, node_span
+from hwneuron.fixed.format import Format
+
+# The right operand that leaves the left one as it is.
+_NEUTRAL = {"add": 0, "sub": 0, "mul": 1, "and": -1, "shl": 0, "shr": 0}
+
+
+def _gate(op: str) -> Callable[[Wire, Wire | int], Wire]:
+    return lambda self, other: self.gate(op, other)
+
+
+class Wire:
+    """A node of a circuit under construction. Gates that cannot change a value are left out."""
+
+    def __init__(self, nodes: list[Node], spans: list[Span], index: int) -> None:
+        self._nodes, self._spans, self.index = nodes, spans, index
+
+    @staticmethod
+    def input(span: Span) -> Wire:
+        return Wire([Node("input", name="x")], [span], 0)
+
+    @property
+    def span(self) -> Span:
+        return self._spans[self.index]
+
+    def _append(self, node: Node) -> Wire:
+        span = node_span(node, self._spans)
+        if span.low == span.high and node.op != "const":
+            return self.constant(span.low)
+        self._nodes.append(node)
+        self._spans.append(span)
+        return Wire(self._nodes, self._spans, len(self._nodes) - 1)
+
+    def constant(self, value: Wire | int, *, stored: bool = False) -> Wire:
+        """A constant in the same circuit. A `stored` one counts as memory."""
+        return (
+            value
+            if isinstance(value, Wire)
+            else self._append(Node("const", value=int(value), stored=stored))
+        )
+
+    def gate(self, op: str, other: Wire | int) -> Wire:
+        right = self.constant(other)
+        if right.span.low == right.span.high == _NEUTRAL.get(op):
+            return self
+        if op == "add" and self.span == (0, 0):
+            return right
+        if (op == "min" and self.span.high <= right.span.low) or (
+            op == "max" and self.span.low >= right.span.high
+        ):
+            return self
+        return self._append(Node(op, (self.index, right.index)))
+
+    __add__ = __radd__ = _gate("add")
+    __mul__ = __rmul__ = _gate("mul")
+    __and__ = __rand__ = _gate("and")
+    __sub__ = _gate("sub")
+    __lshift__ = _gate("shl")
+    __rshift__ = _gate("shr")
+    __lt__ = _gate("less")
+    min = _gate("min")
+    max = _gate("max")
+
+    def __rsub__(self, other: int) -> Wire:
+        return self.constant(other) - self
+
+    def __neg__(self) -> Wire:
+        return 0 - self
+
+    def __bool__(self) -> bool:
+        raise TypeError("a wire has no value yet: choose with Wire.select")
+
+    def select(self, if_true: Wire | int, if_false: Wire | int) -> Wire:
+        """`if_true` where this wire is not zero, else `if_false`."""
+        choices = self.constant(if_true).index, self.constant(if_false).index
+        return self._append(Node("select", (self.index, *choices)))
+
+    def lookup(self, entries: ArrayLike) -> Wire:
+        table = np.array(entries, np.int64)
+        table.flags.writeable = False
+        return self._append(Node("lookup", (self.index,), table=table))
+
+    def cast(self, frac: int, fmt: Format) -> Wire:
+        """Cast from `frac` fraction bits into `fmt`. A unit is a pure map, so it draws no noise."""
+        if fmt.rounding == "stochastic":
+            fmt = fmt.replace(rounding="half_even")
+        rounded = self.constant(rescale(self, fmt.cast_rule(frac, self.span)))
+        return self.constant(confine(rounded, fmt.cast_rule(fmt.frac, rounded.span)))
+
+    def named(self, name: str) -> Wire:
+        if not self._nodes[self.index].name:
+            self._nodes[self.index] = replace(self._nodes[self.index], name=name)
+        return self
+
+    def circuit(self) -> Circuit:
+        """The circuit whose result is this wire, without the gates that it does not use."""
+        used = {0, self.index}
+        for index in range(self.index, 0, -1):
+            if index in used:
+                used.update(self._nodes[index].operands)
+        places = {old: new for new, old in enumerate(sorted(used))}
+        nodes = (self._nodes[old] for old in places)
+        renumbered = (
+            replace(node, operands=tuple(places[old] for old in node.operands)) for node in nodes
+        )
+        return Circuit(self._spans[0], tuple(renumbered))
+
+
+@clamp.register(Wire)
+def _clamp(value: Wire, low: int, high: int) -> Wire:
+    return value.max(low).min(high)
+
+
+@if_negative.register(Wire)
+def _if_negative(value: Wire, amount: int) -> Wire | int:
+    return (value < 0).select(amount, 0) if amount and value.span.low < 0 else 0

@@ -1,0 +1,1 @@
+"""Runs a description: proves ranges, picks a path, packs weights."""

@@ -1,0 +1,72 @@
+"""Plans a MAC that rounds or saturates as it goes, in the narrowest lanes that are exact."""
+
+from hwneuron.arithmetic.cast import Limit, rescaled_span, working_bits
+from hwneuron.arithmetic.integers import Span
+from hwneuron.arithmetic.noise import derive_seed
+from hwneuron.design.accumulation import PRODUCT_STREAM, SUM_STREAM, Accumulation
+from hwneuron.design.mac import MacSpec
+from hwneuron.engine.exact import add_final_wrap, pack_words
+from hwneuron.kernels.pipeline import PipelineBuilder, Plane, word_for
+from hwneuron.kernels.steps import add_load
+from hwneuron.kernels.stepwise import STEPPERS, WATCHED_PLANES
+from hwneuron.kernels.tile import pack_strips
+
+
+def add_stepwise_sums(
+    built: PipelineBuilder,
+    source: Plane,
+    mac: MacSpec,
+    plan: Accumulation,
+    seed: int,
+    *,
+    watch: bool = False,
+) -> Plane:
+    """Add the stages from input codes to accumulators, and with `watch`, to their extremes too."""
+    tree = min(mac.lanes, mac.n_in)
+    product_cast, sum_cast = plan.product_cast, plan.sum_cast
+    group = plan.term_span.times(Span(tree, tree))
+    added = rescaled_span(group, sum_cast)
+    # A wrap can wait until the end, unless rounding looks at the sum's sign.
+    wraps_late = sum_cast.limit == Limit.WRAP and not sum_cast.negative_nudge and not watch
+    sums = plan.span
+    if plan.can_overflow and not wraps_late:
+        sums = Span(sums.low + added.low - 1, sums.high + added.high + 1)
+    if wraps_late:
+        sum_cast = sum_cast._replace(limit=Limit.NONE)
+    bits = max(
+        working_bits(plan.product_span, product_cast), working_bits(group, sum_cast), sums.bits
+    )
+    if max(mac.input.span.bits, plan.weight_span.bits) > 32:
+        bits = max(bits, 128)
+    op = next(op for op in STEPPERS if op.lane == word_for(bits))
+
+    form = (
+        "watched"
+        if watch or product_cast.stochastic or sum_cast.stochastic
+        else "tree"
+        if tree > 1
+        else "serial"
+    )
+    lanes = op.lanes(built.isa)
+    room = -(-mac.n_out // lanes) * lanes
+    operands = add_load(built, source, op.input, mac.input.span)
+    result = built.plane(
+        op.lane, mac.n_out, plan.span, room * (WATCHED_PLANES if form == "watched" else 1)
+    )
+    parameters = (
+        built.address(pack_strips(mac.weights, op.weight, lanes, 1)),
+        built.address(pack_words(plan.start, op.lane, room)),
+        *(mac.n_out, mac.n_in, tree),
+        *(derive_seed(seed, PRODUCT_STREAM), derive_seed(seed, SUM_STREAM)),
+        *product_cast,
+        *sum_cast,
+    )
+    built.add(
+        f"{op.name}_{form}",
+        operands,
+        result,
+        parameters,
+        work=op.cost * mac.n_in * room / mac.n_out,
+    )
+    built.notes.append(f"{op.name} {form}")
+    return add_final_wrap(built, result, plan) if wraps_late else result

@@ -1,0 +1,1 @@
+"""Float neurons, networks and activations."""
