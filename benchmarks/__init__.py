@@ -1,0 +1,1 @@
+"""hwneuron beside its peers: run `python -m benchmarks`."""

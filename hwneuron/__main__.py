@@ -1,0 +1,3 @@
+from hwneuron.cli.main import main
+
+main(prog_name="hwneuron")

@@ -1,0 +1,1 @@
+"""Calibration, comparison, error attribution and search."""

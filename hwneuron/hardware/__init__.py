@@ -1,0 +1,1 @@
+"""Targets as data, with their cycle and cost models."""

@@ -1,0 +1,1 @@
+"""Models, data and designs on disk."""

@@ -1,0 +1,1 @@
+"""Learning rules, on float or fixed-point arithmetic."""
