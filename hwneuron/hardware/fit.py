@@ -1,0 +1,130 @@
+"""Gives a design a target's arithmetic."""
+
+from hwneuron.arithmetic.cast import Limit
+from hwneuron.design.accumulation import Accumulation
+from hwneuron.design.design import DesignSpec
+from hwneuron.design.mac import MacSpec
+from hwneuron.design.unit import UnitSpec
+from hwneuron.errors import HwNeuronError, one_of
+from hwneuron.fixed.format import Format
+from hwneuron.hardware.targets import Target, listed
+from hwneuron.reference.activation import Activation
+
+SIGNALS = ("input", "weight", "bias", "output")
+
+
+def operand_widths(target: Target, signal: str) -> tuple[int, ...]:
+    """The widths that a signal may have, ascending. "output" is a MAC's stored sum."""
+    rules = target.arithmetic
+    if one_of("signal", signal, SIGNALS) == "bias":
+        return tuple(range(1, (rules.accumulator_width or 64) + 1))
+    widths = {"input": rules.input_widths, "weight": rules.weight_widths}
+    return listed(widths.get(signal, rules.result_widths))
+
+
+def default_bits(target: Target) -> int:
+    return target.arithmetic.default_bits
+
+
+def holds(target: Target, signal: str, fmt: Format) -> bool:
+    """Whether the target's widest word for a signal has room for every code of `fmt`."""
+    needs_sign = not fmt.signed and target.arithmetic.unsigned != "always"
+    return fmt.width + needs_sign <= operand_widths(target, signal)[-1]
+
+
+def check_precision(target: Target, fmt: Format) -> None:
+    """Refuse one format for every signal, if the target's words cannot hold it."""
+    for signal in SIGNALS:
+        if not holds(target, signal, fmt):
+            raise HwNeuronError(
+                f"{target.name} cannot hold {fmt}: its {signal}s have at most "
+                f"{operand_widths(target, signal)[-1]} bits, sign included; "
+                "choose a narrower precision"
+            )
+
+
+def constrain_format(target: Target, signal: str, fmt: Format) -> Format:
+    """The target's nearest format with the range of `fmt`: the binary point is free to move."""
+    widths, unsigned = operand_widths(target, signal), target.arithmetic.unsigned
+    width = next((allowed for allowed in widths if allowed >= fmt.width), widths[-1])
+    signed = fmt.signed or unsigned == "never" or (unsigned == "narrower" and width == widths[-1])
+    whole_bits = fmt.width - fmt.frac + (signed != fmt.signed)
+    return fmt.replace(width=width, frac=width - whole_bits, signed=signed)
+
+
+def constrain_mac(target: Target, mac: MacSpec, *, calibrated: bool = True) -> MacSpec:
+    """`mac` with the target's products, accumulator, lanes, and rounding and overflow of sums.
+
+    If its binary points were `calibrated`, not dictated by the user, they also move as far as is
+    needed to prove that the accumulator never overflows and that no stored sum wraps.
+    """
+    rules = target.arithmetic
+    if calibrated:
+        mac = mac.replace(output=constrain_format(target, "output", mac.output))
+        while (excess := accumulator_bits(target, mac) - (rules.accumulator_width or 1 << 20)) > 0:
+            if not mac.weights.any() and not mac.biases.any():
+                break
+            coarser = mac.weight.replace(frac=mac.weight.frac - excess)
+            mac = mac.replace(weight=coarser, weights=coarser.cast(mac.weights, mac.weight))
+    mac = _with_datapath(target, mac, calibrated)
+    return _with_unwrapped_output(mac) if calibrated and rules.overflow == "wrap" else mac
+
+
+def accumulator_frac(target: Target, mac: MacSpec) -> int:
+    return mac.input.frac + mac.weight.frac - target.arithmetic.product_shift
+
+
+def accumulator_bits(target: Target, mac: MacSpec) -> int:
+    """The width at which the target's accumulator holds every sum that any input can give."""
+    exact = Accumulation(mac.replace(product=None, accumulator=None))
+    shift = exact.frac - accumulator_frac(target, mac)
+    if shift <= 0:
+        return exact.reach.bits - shift
+    floored_terms = 1 + mac.n_in * (target.arithmetic.product_shift > 0)
+    low, high = exact.reach
+    return exact.reach._replace(low=(low >> shift) - floored_terms, high=high >> shift).bits
+
+
+def _with_datapath(target: Target, mac: MacSpec, calibrated: bool) -> MacSpec:
+    rules = target.arithmetic
+    output = mac.output.replace(
+        rounding=rules.rounding or mac.output.rounding,
+        overflow=rules.overflow or mac.output.overflow,
+    )
+    if rules.library == "hls4ml" and not calibrated:
+        return mac.replace(product=output, accumulator=output, lanes=1, output=output)
+    if rules.accumulator_width is None:
+        return mac.replace(output=output)
+    accumulator = Format(
+        rules.accumulator_width,
+        accumulator_frac(target, mac),
+        rounding="floor",
+        overflow=rules.accumulator_overflow,
+    )
+    product = accumulator if rules.product_shift > 0 else None
+    return mac.replace(product=product, accumulator=accumulator, lanes=rules.lanes, output=output)
+
+
+def _with_unwrapped_output(mac: MacSpec) -> MacSpec:
+    plan, output = Accumulation(mac), mac.output.replace(signed=True)
+    while output.width > 1 and output.cast_rule(plan.frac, plan.span).limit != Limit.NONE:
+        output = output.replace(frac=output.frac - 1)
+    return mac.replace(output=output)
+
+
+def target_unit(
+    target: Target, function: Activation, input: Format, output: Format
+) -> UnitSpec | None:
+    """The activation unit that the target dictates, or None if any will do."""
+    if target.arithmetic.library != "hls4ml":
+        return None
+    from hwneuron.design.units.classics import hls4ml_unit
+
+    return hls4ml_unit(function, input, output)
+
+
+def misfits(target: Target, design: DesignSpec) -> list[str]:
+    """Why the target cannot run the design bit for bit, a sentence for each reason."""
+    from hwneuron.hardware.cost import estimate
+
+    return list(estimate(design, target).misfits)
