@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from hwneuron.engine.speed import median_seconds
+
 ROUNDS = 5
 SECONDS_PER_TURN = 0.12
 # BLAS and onnxruntime threads spin for a while after a call, and would slow whoever is next.
@@ -50,15 +52,7 @@ def check(contest: Contest) -> None:
 
 def _turn(run: Callable[[], Any]) -> float:
     time.sleep(PAUSE_SECONDS)
-    samples, batch, started = [], 1, time.perf_counter()
-    while time.perf_counter() - started < SECONDS_PER_TURN:
-        start = time.perf_counter()
-        for _ in range(batch):
-            run()
-        elapsed = time.perf_counter() - start
-        samples.append(elapsed / batch)
-        batch *= 2 if elapsed < 1e-3 else 1
-    return median(samples)
+    return median_seconds(run, SECONDS_PER_TURN)
 
 
 def seconds(contest: Contest) -> list[float]:

@@ -23,7 +23,8 @@ from hwneuron.kernels.tile import Multiplier, multipliers, pack_strips, type_spa
 from hwneuron.kernels.vector import type_bits
 
 _MOST_LIMBS = 4
-_FLUSH_STEPS = 8  # emptying a tile into wider words costs about this many steps
+# Emptying a tile into words of each size costs about this many steps.
+_FLUSH_STEPS = {"i32": 4, "i64": 8, "i128": 150}
 _CACHED_STEPS = 512  # a longer run of weights would leave the core's own cache between tiles
 
 
@@ -78,7 +79,7 @@ def choose_split(isa: Isa, inputs: Span, weight_bits: int, word: str, terms: int
             largest = max(limb.magnitude for limb in limbs) * op.group << (bits - 1)
             safe = type_span(op.lane).high // max(largest, 1)
         if safe:
-            cost = op.cost * input_count * weight_count * (1 + _FLUSH_STEPS / min(safe, steps))
+            cost = op.cost * input_count * weight_count * (1 + _FLUSH_STEPS[word] / min(safe, steps))
             options.append((cost, Split(op, limbs, weight_count, bits, safe)))
     return min(options, key=lambda option: option[0])[1]
 

@@ -38,12 +38,11 @@ def optimised_module(isa: Isa, machine: Any) -> Any:
         emit(source, isa)
     module = llvm.parse_assembly(str(source), llvm.create_context())
     module.verify()
-    # The code is vectorised and unrolled already; it needs only tidying.
-    passes = llvm.create_new_module_pass_manager()
-    passes.add_sroa_pass()
-    passes.add_instruction_combine_pass()
-    passes.add_simplify_cfg_pass()
-    passes.run(module, llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options()))
+    tuning = llvm.create_pipeline_tuning_options(speed_level=1)
+    # The code is vectorised and unrolled already.
+    tuning.loop_vectorization = tuning.slp_vectorization = tuning.loop_unrolling = False
+    passes = llvm.create_pass_builder(machine, tuning)
+    passes.getModulePassManager().run(module, passes)
     return module
 
 

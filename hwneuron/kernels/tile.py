@@ -16,6 +16,7 @@ from hwneuron.kernels.stage import StageEmitter
 from hwneuron.kernels.vector import Vec, call, type_bits
 
 TILE_ROWS = 6
+PEAK_STEPS = 256
 
 
 class Multiplier(NamedTuple):
@@ -102,6 +103,7 @@ def emit_tiles(module: Any, isa: Isa) -> None:
                 _emit_tile(module, isa, op, rows, strips)
         for target in ("i32", "i64", "i128"):
             _emit_dot(module, isa, op, target)
+        _emit_peak(module, isa, op)
 
 
 def _emit_tile(module: Any, isa: Isa, op: Multiplier, rows: int, strips: int) -> None:
@@ -175,4 +177,17 @@ def _emit_dot(module: Any, isa: Isa, op: Multiplier, target: str) -> None:
                 run_tile(strip, step, row, TILE_ROWS)
             for row in e.range(tiled_rows, e.rows):
                 run_tile(strip, step, row, 1)
+    e.finish()
+
+
+def _emit_peak(module: Any, isa: Isa, op: Multiplier) -> None:
+    """Run the largest tile once for each row, on one strip that stays in the nearest cache."""
+    e = StageEmitter(module, f"peak_{op.name}")
+    operands, strips = e.parameter(), tile_strips(isa)
+    sums = e.stack(TILE_ROWS * strips * isa.vector_bits // 8)
+    stride = e.parameter()  # always 0, but a constant would let LLVM merge the tile's rows
+    for _ in e.range(0, e.rows):
+        tile = f"tile_{op.name}_{TILE_ROWS}x{strips}"
+        e.call(tile, operands, stride, operands, stride, PEAK_STEPS, sums)
+        e.store(e.target, e.load(sums, "i8"))
     e.finish()

@@ -109,10 +109,15 @@ class Vec:
         return (f"v{self.lanes}" if self.lanes else "") + self.kind.replace("u", "i")
 
     def min(self, other: Any) -> Vec:
-        return self.where(self < other, other)
+        return self._extreme("min", self < other, other)
 
     def max(self, other: Any) -> Vec:
-        return self.where(self > other, other)
+        return self._extreme("max", self > other, other)
+
+    def _extreme(self, name: str, comparison: Vec, other: Any) -> Vec:
+        if self.kind[0] == "f":
+            return self.where(comparison, other)
+        return self.intrinsic(("s" if self.kind[0] == "i" else "u") + name, other)
 
     def where(self, condition: Vec, otherwise: Any) -> Vec:
         """This value where `condition` holds, and `otherwise` elsewhere."""
