@@ -188,3 +188,16 @@ def test_bad_inputs_are_refused(path, x, message):
 def test_bad_layers_are_refused(w, b, options, message):
     with pytest.raises(hn.HwNeuronError, match=message):
         hn.Mac(w, b, input="s4/0", weight="s4/0", output="s8/0", **options)
+
+
+@pytest.mark.parametrize(
+    "accumulator", ["s32/30", "s32/29:half_away", "u31/30", "s32/30:saturate_symmetric", "s64/62"]
+)
+def test_an_accumulator_that_fills_its_lane_saturates(isa, accumulator):
+    rng, fmt = random.Random(7), Format.parse("Q31" if "64" in accumulator else "Q15")
+    x, w = random_codes(rng, fmt, 9, 30), random_codes(rng, fmt, 30, 3)
+    formats = dict.fromkeys(("input", "weight", "bias"), fmt)
+    formats |= dict.fromkeys(("accumulator", "output"), Format.parse(accumulator))
+    mac = hn.Mac(w, w[0], **formats)
+    assert "brimful" in mac.kernel
+    assert mac(x).tolist() == oracle.mac(x, w, w[0], **formats)

@@ -9,7 +9,7 @@ from hwneuron.engine.exact import add_final_wrap, pack_words
 from hwneuron.kernels.pipeline import PipelineBuilder, Plane, word_for
 from hwneuron.kernels.steps import add_load
 from hwneuron.kernels.stepwise import STEPPERS, WATCHED_PLANES
-from hwneuron.kernels.tile import pack_strips
+from hwneuron.kernels.tile import pack_strips, type_span
 
 
 def add_stepwise_sums(
@@ -26,27 +26,26 @@ def add_stepwise_sums(
     product_cast, sum_cast = plan.product_cast, plan.sum_cast
     group = plan.term_span.times(Span(tree, tree))
     added = rescaled_span(group, sum_cast)
+    noisy = product_cast.stochastic or sum_cast.stochastic
+    form = "watched" if watch or noisy else "tree" if tree > 1 else "serial"
     # A wrap can wait until the end, unless rounding looks at the sum's sign.
     wraps_late = sum_cast.limit == Limit.WRAP and not sum_cast.negative_nudge and not watch
-    sums = plan.span
-    if plan.can_overflow and not wraps_late:
-        sums = Span(sums.low + added.low - 1, sums.high + added.high + 1)
-    if wraps_late:
-        sum_cast = sum_cast._replace(limit=Limit.NONE)
     bits = max(
-        working_bits(plan.product_span, product_cast), working_bits(group, sum_cast), sums.bits
+        working_bits(plan.product_span, product_cast), working_bits(group, sum_cast), plan.span.bits
     )
     if max(mac.input.span.bits, plan.weight_span.bits) > 32:
         bits = max(bits, 128)
-    op = next(op for op in STEPPERS if op.lane == word_for(bits))
+    word = word_for(bits)
+    overshoot = Span(plan.span.low + added.low - 1, plan.span.high + added.high + 1)
+    if plan.can_overflow and not wraps_late and not type_span(word).holds(overshoot):
+        if form == "serial" and sum_cast.limit == Limit.SATURATE:
+            form = "brimful"
+        else:
+            word = word_for(overshoot.bits)
+    if wraps_late or (form == "brimful" and plan.span == type_span(word)):
+        sum_cast = sum_cast._replace(limit=Limit.NONE)
 
-    form = (
-        "watched"
-        if watch or product_cast.stochastic or sum_cast.stochastic
-        else "tree"
-        if tree > 1
-        else "serial"
-    )
+    op = next(op for op in STEPPERS if op.lane == word)
     lanes = op.lanes(built.isa)
     room = -(-mac.n_out // lanes) * lanes
     operands = add_load(built, source, op.input, mac.input.span)

@@ -1,7 +1,7 @@
 """Chains stages into a program, and runs it over an array's rows on several threads."""
 
-import os
 from collections.abc import Iterable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +13,7 @@ from hwneuron.kernels.emitter import type_bytes
 from hwneuron.kernels.isa import Isa
 from hwneuron.kernels.library import load_library
 from hwneuron.kernels.stage import PARAMETER_BYTES, Status
-from hwneuron.kernels.threads import helper_pool
+from hwneuron.kernels.threads import start_helpers
 from hwneuron.kernels.tile import type_span
 
 # Work is counted in 8-bit multiply-adds, of which a core does a few hundred in a nanosecond.
@@ -157,10 +157,7 @@ class Pipeline:
         threads = min(self._threads, -(-rows // self._few_rows))
         block = min(self._block_rows, -(-rows // threads))
         job = np.array([0, 0, 0, block, first_row], np.int64)
-        helpers = [
-            helper_pool(os.getpid()).submit(self._take_blocks, inputs, outputs, job)
-            for _ in range(threads - 1)
-        ]
+        helpers = start_helpers(threads - 1, partial(self._take_blocks, inputs, outputs, job))
         status = self._take_blocks(inputs, outputs, job)
         if status != UNFINISHED:
             return status

@@ -77,8 +77,8 @@ class StageEmitter(Emitter):
         """
         plain = cast._replace(negative_nudge=0, odd_nudge=0)
         forms: list[Callable[[Vec, int], Vec]] = [
-            lambda raw, i: raw + wholes[i],
-            lambda raw, i: (raw << cast.left) + wholes[i],
+            lambda raw, i: wholes[i] + raw,
+            lambda raw, i: wholes[i] + (raw << cast.left),
             lambda raw, i: round_off(raw, plain._replace(nudge=0), wholes[i]),
             lambda raw, i: round_off(raw, plain, wholes[i]),
             lambda raw, i: round_off(raw, cast._replace(negative_nudge=0, odd_nudge=1), wholes[i]),

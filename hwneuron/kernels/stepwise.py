@@ -13,10 +13,20 @@ STEPPERS = (
     Multiplier("step64", "i32", "i32", 1, "i64", 24),
     Multiplier("step128", "i64", "i64", 1, "i128", 200),
 )
-# Each form can do all that the one before it can, a little slower. The last also rounds
-# stochastically, and stores after each row's sums the least and greatest product and sum it saw.
-FORMS = ("serial", "tree", "watched")
+# - serial: one product at a time.
+# - brimful: the same, for a saturating accumulator that leaves no spare bit in its lane.
+# - tree: several products at a time.
+# - watched: as tree; it also rounds stochastically, and stores after each row's sums the least
+#   and greatest product and sum that it saw.
+FORMS = ("serial", "brimful", "tree", "watched")
 WATCHED_PLANES = 5
+
+
+class _Brimful(Vec):
+    """A sum that stops at the ends of its lane."""
+
+    def __add__(self, other: Any) -> Vec:
+        return self.intrinsic("sadd.sat", other)
 
 
 def emit_steppers(module: Any, isa: Isa) -> None:
@@ -31,7 +41,7 @@ def _emit_stepper(module: Any, isa: Isa, op: Multiplier, form: str) -> None:
     product_key, sum_key = e.parameter("u64"), e.parameter("u64")
     product_cast, sum_cast = e.cast_parameter(op.lane), e.cast_parameter(op.lane)
     lanes, operand_bytes, lane_bytes = op.lanes(isa), type_bytes(op.input), type_bytes(op.lane)
-    watched = form == "watched"
+    watched, serial = form == "watched", form in ("serial", "brimful")
     groups = (inputs + tree - 1) // tree
     plane_bytes = ((neurons + (lanes - 1)) & -lanes) * lane_bytes
 
@@ -69,15 +79,18 @@ def _emit_stepper(module: Any, isa: Isa, op: Multiplier, form: str) -> None:
             cast_all(terms, [0] * rows, step, sums=False)
             return terms
 
-        for group in e.range(0, inputs if form == "serial" else groups):
-            if form == "serial":
+        for group in e.range(0, inputs if serial else groups):
+            if serial:
                 terms = products(group)
             else:
                 terms = [Variable(zero) for _ in range(rows)]
                 for step in e.range(group * tree, (group * tree + tree).min(inputs)):
                     for term, product in zip(terms, products(step), strict=True):
                         term.set(term.get() + product.get())
-            cast_all(terms, [total.get() for total in totals], group, sums=True)
+            wholes = [total.get() for total in totals]
+            if form == "brimful":
+                wholes = [_Brimful(e.builder, whole.value, whole.kind) for whole in wholes]
+            cast_all(terms, wholes, group, sums=True)
             for total, term in zip(totals, terms, strict=True):
                 total.set(term.get())
         for row, total in enumerate(totals):

@@ -1,7 +1,9 @@
 """The helper threads that share a large job with the caller."""
 
 import os
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from functools import cache
 
 from hwneuron.errors import HwNeuronError, whole_number
@@ -21,6 +23,15 @@ def thread_count(threads: int | None = None) -> int:
 
 
 @cache
-def helper_pool(process_id: int) -> ThreadPoolExecutor:
+def _pool(process_id: int) -> ThreadPoolExecutor:
     """One pool for each process: a forked child inherits the pool, but not its threads."""
     return ThreadPoolExecutor(max(os.cpu_count() or 1, 2), f"hwneuron-{process_id}")
+
+
+def start_helpers(count: int, work: Callable[[], int]) -> list[Future[int]]:
+    """Start up to `count` helpers. None can while Python exits; the caller then works alone."""
+    helpers = []
+    with suppress(RuntimeError):
+        for _ in range(count):
+            helpers.append(_pool(os.getpid()).submit(work))
+    return helpers
