@@ -1,6 +1,8 @@
 """Test vectors, public models, and seeded random formats and codes."""
 
 import json
+import os
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +14,13 @@ import hwneuron as hn
 ROOT = Path(__file__).parent.parent
 MODELS = ROOT.parent / "shared" / "models"
 needs_models = pytest.mark.skipif(not MODELS.is_dir(), reason="the public model files are absent")
+
+
+def require_tools(*programs):
+    """Skip where a program is absent; in CI, which installs them all, fail."""
+    if missing := [program for program in programs if not shutil.which(program)]:
+        stop = pytest.fail if os.environ.get("HWNEURON_REQUIRE_TOOLS") else pytest.skip
+        stop(f"{', '.join(missing)} not installed")
 
 
 def vectors(name):
