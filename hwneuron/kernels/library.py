@@ -3,6 +3,7 @@
 import ctypes
 import hashlib
 import os
+import threading
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -22,6 +23,7 @@ from hwneuron.kernels.stepwise import emit_steppers
 from hwneuron.kernels.tile import emit_tiles
 
 _DIGEST_BYTES = 32
+_COMPILING = threading.Lock()
 
 
 def target_machine(isa: Isa, triple: str) -> Any:
@@ -88,5 +90,10 @@ class Library:
 
 
 @cache
-def load_library(isa: Isa) -> Library:
+def _library(isa: Isa) -> Library:
     return Library(isa)
+
+
+def load_library(isa: Isa) -> Library:
+    with _COMPILING:  # threads that start together would each compile their own
+        return _library(isa)
