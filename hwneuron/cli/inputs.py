@@ -1,0 +1,68 @@
+"""The options of commands that read MODEL and DATA, and the opening of both."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import click
+
+_DATA_OPTIONS = (
+    click.option(
+        "--scale",
+        metavar="FACTOR",
+        help="Multiply the data by this, such as 1/255. A saved design remembers its own.",
+    ),
+    click.option(
+        "--labels",
+        metavar="COLUMN",
+        help="Where the labels are: a column's name or number, first, last, none, or a file.",
+    ),
+    click.option("--limit", type=click.IntRange(min=1), metavar="N", help="Use only N samples."),
+    click.option(
+        "--header/--no-header",
+        default=None,
+        help="Whether the table has a header, if that cannot be told.",
+    ),
+    click.option("--decimal", type=click.Choice([".", ","]), help="The table's decimal mark."),
+    click.option("--encoding", metavar="NAME", help="The table's encoding, if not Unicode."),
+)
+
+
+class Inputs(NamedTuple):
+    """`model` is a Network, a Design or None. `x` has been multiplied by `scale`."""
+
+    model: Any
+    x: Any
+    labels: Any
+    scale: float
+    notes: tuple[str, ...]
+
+
+def data_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Adds the options that `open_inputs` and `open_data` take as keywords."""
+    for option in reversed(_DATA_OPTIONS):
+        command = option(command)
+    return command
+
+
+def open_inputs(model_path: str, data_path: str, **data_settings: Any) -> Inputs:
+    from hwneuron.api.load import load
+
+    return _with_data(load(model_path), data_path, **data_settings)
+
+
+def open_data(data_path: str, **data_settings: Any) -> Inputs:
+    return _with_data(None, data_path, **data_settings)
+
+
+def _with_data(model: Any, path: str, scale: str | float | None = None, **settings: Any) -> Inputs:
+    from hwneuron.api.load import load_data
+    from hwneuron.io.data.dataset import parse_scale
+    from hwneuron.report.terminal import printable
+
+    factor = getattr(model, "scale", 1.0) if scale is None else parse_scale(scale)
+    data = load_data(path, model, scale=factor, **settings)
+    for note in data.notes:
+        click.echo(printable(note), err=True)
+    return Inputs(model, data.x, data.labels, factor, data.notes)

@@ -1,0 +1,162 @@
+"""A table of numbers with some text in it, and how rows of cells become one."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hwneuron.errors import HwNeuronError
+from hwneuron.io.data.numerals import Numerals
+from hwneuron.io.reading import shorten
+
+
+class Row(NamedTuple):
+    """`number` counts from 1, as an editor or a spreadsheet shows it."""
+
+    number: int
+    cells: Sequence[str]
+
+
+@dataclass(frozen=True, eq=False)
+class Sheet:
+    """`values` is NaN where a cell is no number; `texts` then has its column's cells as written.
+
+    `rows` holds each row's number in the file.
+    """
+
+    values: NDArray[Any]
+    rows: NDArray[np.int64]
+    texts: dict[int, NDArray[np.object_]] = field(default_factory=dict)
+    header: tuple[str, ...] | None = None
+    notes: tuple[str, ...] = ()
+
+    @staticmethod
+    def of_array(values: NDArray[Any]) -> Sheet:
+        return Sheet(values, np.arange(1, len(values) + 1))
+
+    @property
+    def width(self) -> int:
+        return int(self.values.shape[1])
+
+    def name(self, column: int) -> str:
+        return self.header[column] if self.header else ""
+
+    def describe(self, column: int) -> str:
+        name = self.name(column)
+        return f"column {column + 1}" + (f" ({shorten(name)!r})" if name else "")
+
+    def is_blank(self, column: int) -> bool:
+        return column in self.texts and bool((self.texts[column] == "").all())
+
+    def is_text(self, column: int) -> bool:
+        """Whether most cells are words. A few words among numbers are mistakes."""
+        if column not in self.texts:
+            return False
+        words = np.isnan(self.values[:, column]) & (self.texts[column] != "")
+        return bool(2 * words.sum() > len(words))
+
+    def numbers(self, columns: Sequence[int]) -> NDArray[Any]:
+        """The columns, which must hold only finite numbers."""
+        whole = list(columns) == list(range(self.width))
+        block = self.values if whole else self.values.take(columns, axis=1)
+        # The extremes are finite only if every value is, and finding them needs no copy.
+        if block.size and not np.isfinite([block.min(), block.max()]).all():
+            row, place = divmod(int(np.argmin(np.isfinite(block))), len(columns))
+            raise self._bad_cell(row, columns[place])
+        return block
+
+    def labels(self, columns: Sequence[int]) -> NDArray[Any]:
+        """One column of words or numbers, or several of numbers."""
+        if len(columns) > 1:
+            return self.numbers(columns)
+        [column] = columns
+        if not self.is_text(column):
+            return self.numbers(columns)[:, 0]
+        cells = self.texts[column].copy()
+        for row in np.flatnonzero(np.equal(cells, np.array(None))):
+            cells[row] = f"{self.values[row, column]:.15g}"
+        if (missing := np.isin(cells, ["", "nan", "NaN"])).any():
+            raise self._bad_cell(int(np.argmax(missing)), column)
+        return cells.astype(np.dtypes.StringDType()).astype(f"U{_longest(cells)}")
+
+    def _bad_cell(self, row: int, column: int) -> HwNeuronError:
+        text = self.texts[column][row] if column in self.texts else None
+        shown = str(self.values[row, column]) if text is None else text
+        problem = f"holds {shorten(shown)!r}, which is not a finite number" if shown else "is empty"
+        return HwNeuronError(
+            f"row {self.rows[row]}, {self.describe(column)} {problem}; "
+            "correct the cell or remove the row"
+        )
+
+
+def _longest(labels: Iterable[str]) -> int:
+    """A string array gives each label the longest one's room."""
+    longest = max(labels, key=len)
+    if len(longest) > 256:
+        raise HwNeuronError(f"the label {shorten(longest)!r} is past the limit of 256 characters")
+    return len(longest)
+
+
+class SheetBuilder:
+    """Collects a table block by block, so that only the numbers stay in memory."""
+
+    def __init__(
+        self, width: int, header: tuple[str, ...] | None, notes: Sequence[str], numerals: Numerals
+    ) -> None:
+        self.empty = Sheet(np.empty((0, width)), np.empty(0, np.int64), {}, header, tuple(notes))
+        self.numerals = numerals
+        self.blocks: list[Sheet] = []
+
+    def add_cells(self, rows: Iterable[Row]) -> None:
+        rows = [row for row in rows if any(row.cells) and tuple(row.cells) != self.empty.header]
+        if not rows:
+            return
+        table = [self._fitted(row) for row in rows]
+        distinct = Counter(cell for cells in table for cell in cells)
+        if (doubtful := self.numerals.settle(distinct)) is not None:
+            row = next(row for row in rows if doubtful in row.cells)
+            raise HwNeuronError(
+                f"row {row.number}, {self.empty.describe(row.cells.index(doubtful))} holds "
+                f"{doubtful!r}, whose comma may mark decimals or thousands; "
+                "say which with --decimal , or --decimal ."
+            )
+        parsed = {cell: self.numerals.parse(cell) for cell in distinct}
+        values = np.array([[parsed[cell] for cell in cells] for cells in table])
+        texts = {
+            int(column): np.array([cells[column] for cells in table], object)
+            for column in np.flatnonzero(np.isnan(values).any(axis=0))
+        }
+        self.blocks.append(Sheet(values, np.array([row.number for row in rows]), texts))
+
+    def _fitted(self, row: Row) -> Sequence[str]:
+        width, found = self.empty.width, len(row.cells)
+        if found < width or any(row.cells[width:]):
+            place = (
+                f"{self.empty.describe(found)} is missing"
+                if found < width
+                else f"there is more after {self.empty.describe(width - 1)}"
+            )
+            raise HwNeuronError(
+                f"row {row.number} has {found} cells where the table has {width}: {place}; "
+                "correct the row or remove it"
+            )
+        return row.cells[:width]
+
+    def finish(self) -> Sheet:
+        if not self.blocks:
+            raise HwNeuronError("there are no rows of data")
+        texts = {
+            column: np.concatenate(
+                [block.texts.get(column, np.full(len(block.rows), None)) for block in self.blocks]
+            )
+            for column in {column for block in self.blocks for column in block.texts}
+        }
+        rows = np.concatenate([block.rows for block in self.blocks])
+        values = np.concatenate([block.values for block in self.blocks])
+        self.blocks.clear()
+        return replace(self.empty, values=values, rows=rows, texts=texts)

@@ -1,0 +1,1 @@
+"""Float networks, from other frameworks' files and objects."""
