@@ -23,7 +23,8 @@ class Node:
     """One gate. `operands` are earlier nodes' positions; `name` labels its wire in exports.
 
     A "const" has a `value`, and is `stored` if it counts as memory (a breakpoint does, a shift
-    does not). A "lookup" has a `table` of int64 entries, indexed from 0.
+    does not). A "lookup" has a `table` of int64 entries, indexed from 0; its `value`, if not 0, is
+    the width that they are stored at.
     """
 
     op: str

@@ -38,6 +38,8 @@ class UnitSpec:
     def memory_bits(self) -> int:
         """Every stored bit: each table's entries at the width they need, and stored constants."""
         return sum(
-            span.width * (node.stored if node.table is None else len(node.table))
+            span.width * node.stored
+            if node.table is None
+            else max(span.width, node.value) * len(node.table)
             for node, span in zip(self.circuit.nodes, self.circuit.spans, strict=True)
         )

@@ -21,6 +21,11 @@ def _gate(op: str) -> Callable[[Wire, Wire | int], Wire]:
     return lambda self, other: self.gate(op, other)
 
 
+def _keeps(mask: int, span: Span) -> bool:
+    """Whether `mask` has a one wherever a value of `span` can."""
+    return span.low >= 0 and not ~mask & ((1 << span.high.bit_length()) - 1)
+
+
 class Wire:
     """A node of a circuit under construction. Gates that cannot change a value are left out."""
 
@@ -38,7 +43,9 @@ class Wire:
     def _append(self, node: Node) -> Wire:
         span = node_span(node, self._spans)
         if span.low == span.high and node.op != "const":
-            return self.constant(span.low)
+            stored = node.op == "lookup" or any(self._nodes[at].stored for at in node.operands)
+            if not (stored and node.op == "shl"):  # the zeros that a shift appends are not memory
+                return self.constant(span.low, stored=stored and span.low != 0)
         self._nodes.append(node)
         self._spans.append(span)
         return Wire(self._nodes, self._spans, len(self._nodes) - 1)
@@ -61,6 +68,10 @@ class Wire:
             op == "max" and self.span.low >= right.span.high
         ):
             return self
+        if op == "and" and right.span.low == right.span.high and _keeps(right.span.low, self.span):
+            return self
+        if op == "less" and (self.span.high < right.span.low or self.span.low >= right.span.high):
+            return self.constant(self.span.high < right.span.low)
         return self._append(Node(op, (self.index, right.index)))
 
     __add__ = __radd__ = _gate("add")
@@ -84,19 +95,34 @@ class Wire:
 
     def select(self, if_true: Wire | int, if_false: Wire | int) -> Wire:
         """`if_true` where this wire is not zero, else `if_false`."""
+        if self.span.low == self.span.high:
+            return self.constant(if_true if self.span.low else if_false)
         choices = self.constant(if_true).index, self.constant(if_false).index
         return self._append(Node("select", (self.index, *choices)))
 
-    def lookup(self, entries: ArrayLike) -> Wire:
+    def lookup(self, entries: ArrayLike, *, width: int = 0) -> Wire:
+        """The entry at this index. `width` is for entries stored wider than they need."""
         table = np.array(entries, np.int64)
         table.flags.writeable = False
-        return self._append(Node("lookup", (self.index,), table=table))
+        return self._append(Node("lookup", (self.index,), width, table))
 
-    def cast(self, frac: int, fmt: Format) -> Wire:
-        """Cast from `frac` fraction bits into `fmt`. A unit is a pure map, so it draws no noise."""
+    def scaled(self, power: int) -> Wire:
+        """Times 2**power, rounded down."""
+        return self << power if power >= 0 else self >> min(-power, self.span.bits)
+
+    def low_bits(self, count: int) -> Wire:
+        """Costs no logic, so it is also the way to narrow a wire whose span is proved too wide."""
+        return self & ((1 << count) - 1)
+
+    def round(self, frac: int, fmt: Format) -> Wire:
+        """The first half of `cast`. A unit is a pure map, so it draws no noise."""
         if fmt.rounding == "stochastic":
             fmt = fmt.replace(rounding="half_even")
-        rounded = self.constant(rescale(self, fmt.cast_rule(frac, self.span)))
+        return self.constant(rescale(self, fmt.cast_rule(frac, self.span)))
+
+    def cast(self, frac: int, fmt: Format) -> Wire:
+        """Cast from `frac` fraction bits into `fmt`."""
+        rounded = self.round(frac, fmt)
         return self.constant(confine(rounded, fmt.cast_rule(fmt.frac, rounded.span)))
 
     def named(self, name: str) -> Wire:
