@@ -1,0 +1,74 @@
+"""A fixed-point design beside its float network."""
+
+from functools import cached_property
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from hwneuron.api.result import Reportable
+from hwneuron.design.design import DesignSpec
+from hwneuron.errors import HwNeuronError
+from hwneuron.explore.comparison import Measurement
+from hwneuron.explore.metrics import Truth
+from hwneuron.explore.samples import checked_rows
+from hwneuron.fixed.convert import checked_seed
+from hwneuron.hardware import fit
+from hwneuron.hardware.targets import Target, load_target, target_names
+from hwneuron.report.comparison import advice, comparison_facts, comparison_report
+from hwneuron.report.document import Report
+
+
+class Comparison(Measurement, Reportable):
+    """What `compare` found. Each figure of `as_dict` is also an attribute."""
+
+    target: Target | None = None
+
+    @cached_property
+    def misfits(self) -> list[str]:
+        """Why the target cannot run the design, if there is a target and it cannot."""
+        return fit.misfits(self.target, self.design) if self.target else []
+
+    @property
+    def advice(self) -> str:
+        """What to widen first."""
+        return advice(self)
+
+    def report(self) -> Report:
+        return comparison_report(self, self.target and self.target.name, self.misfits)
+
+    def as_dict(self) -> dict[str, Any]:
+        return comparison_facts(self) | {
+            "target": self.target and self.target.name,
+            "misfits": self.misfits,
+        }
+
+    def __repr__(self) -> str:
+        return str(self)
+
+
+def compare(
+    design: DesignSpec,
+    x: ArrayLike,
+    labels: ArrayLike | None = None,
+    *,
+    target: Any = None,
+    seed: int = 0,
+) -> Comparison:
+    """Run `x` through the design and its float network, and explain the difference.
+
+    `labels` are classes, or a regression's targets. The design is checked against `target`, or
+    the built-in one that it was made for. `seed` picks the rows for the costly analyses.
+    """
+    if not isinstance(design, DesignSpec):
+        raise HwNeuronError(
+            f"compare takes a design, not a {type(design).__name__}; "
+            "hn.quantize(network, x) makes one"
+        )
+    if target is None and design.target in target_names():
+        target = design.target
+    target = None if target is None else load_target(target)
+    rows = checked_rows(design.reference, x)
+    truth = Truth.of(labels, design.reference, len(rows))
+    comparison = Comparison(design, rows, truth, checked_seed(seed))
+    comparison.target = target
+    return comparison
