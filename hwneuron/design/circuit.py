@@ -17,6 +17,8 @@ from hwneuron.arithmetic.integers import Span
 from hwneuron.errors import HwNeuronError, one_of
 from hwneuron.limits import MAX_TABLE_ENTRIES, MAX_UNIT_NODES, MAX_WIRE_BITS, check_limit
 
+_BATCH = 8192
+
 
 @dataclass(frozen=True, eq=False)
 class Node:
@@ -79,6 +81,11 @@ class Circuit:
             else:
                 values.append(GATES[node.op](*operands))
         return values
+
+    def outputs(self, codes: NDArray[Any]) -> NDArray[np.int64]:
+        """The last node's values alone, in batches that stay in the cache."""
+        batches = np.array_split(codes, max(len(codes) // _BATCH, 1))
+        return np.concatenate([self.wires(batch)[-1] for batch in batches]).astype(np.int64)
 
 
 def node_span(node: Node, spans: Sequence[Span]) -> Span:

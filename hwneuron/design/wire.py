@@ -21,6 +21,11 @@ def _gate(op: str) -> Callable[[Wire, Wire | int], Wire]:
     return lambda self, other: self.gate(op, other)
 
 
+def without_noise(fmt: Format) -> Format:
+    """A unit is a pure map, so where its output rounds stochastically it rounds to nearest."""
+    return fmt.replace(rounding="half_even") if fmt.rounding == "stochastic" else fmt
+
+
 def _keeps(mask: int, span: Span) -> bool:
     """Whether `mask` has a one wherever a value of `span` can."""
     return span.low >= 0 and not ~mask & ((1 << span.high.bit_length()) - 1)
@@ -115,10 +120,8 @@ class Wire:
         return self & ((1 << count) - 1)
 
     def round(self, frac: int, fmt: Format) -> Wire:
-        """The first half of `cast`. A unit is a pure map, so it draws no noise."""
-        if fmt.rounding == "stochastic":
-            fmt = fmt.replace(rounding="half_even")
-        return self.constant(rescale(self, fmt.cast_rule(frac, self.span)))
+        """The first half of `cast`."""
+        return self.constant(rescale(self, without_noise(fmt).cast_rule(frac, self.span)))
 
     def cast(self, frac: int, fmt: Format) -> Wire:
         """Cast from `frac` fraction bits into `fmt`."""

@@ -22,7 +22,7 @@ Codes = NDArray[np.int64]
 Function = Callable[[Any], Any]
 
 _SURVEYED_WIDTH = 16  # wider inputs are surveyed at this many points in each octave:
-_OCTAVE_POINTS = 2048
+_OCTAVE_POINTS = 1024
 _HUGE = 1e150  # stands for infinity, and can still be squared
 _NOISE = 2.0**-48  # float64's own error, relative to the largest value
 
@@ -97,8 +97,11 @@ class Curve:
 
     @cached_property
     def direction(self) -> int:
-        """1 if the function never falls, -1 if it never rises, else 0."""
-        rises = np.diff(self.saturated(self.survey[1]))
+        return self.direction_of(self.survey[1])
+
+    def direction_of(self, ideal: Floats) -> int:
+        """1 if the outputs never fall, -1 if they never rise, else 0."""
+        rises = np.diff(self.saturated(ideal))
         return 1 if rises.min() >= -self.noise else -1 if rises.max() <= self.noise else 0
 
     @cached_property

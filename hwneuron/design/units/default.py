@@ -5,21 +5,32 @@ from functools import lru_cache
 from hwneuron.design.unit import UnitSpec
 from hwneuron.design.units.curve import Curve
 from hwneuron.design.units.exact import exact_unit
-from hwneuron.design.units.plain import covering, settled_range
-from hwneuron.design.units.table import table_unit
+from hwneuron.design.units.search import Goal, Search
 from hwneuron.fixed.format import Format
 from hwneuron.reference.activation import Activation
+
+_BLOCK_RAM_BITS = 4096  # the smallest in the FPGAs that hwneuron knows
+_FINEST_ERROR = 2.0**-30  # in values: a finer output is not worth its segments
 
 
 @lru_cache(maxsize=256)
 def default_unit(function: Activation, input: Format, output: Format) -> UnitSpec:
+    """The exact unit where there is one, else a small one that errs by at most one output step."""
     if exact := exact_unit(function, input, output):
         return exact
     curve = Curve(function, input, output, clipped=True)
-    start, stop = settled_range(curve)
-    cells = covering(
-        start, stop, max((stop - start - 1).bit_length() - min(output.width + 2, 16), 0)
+    small_table = Goal("logic", ("table",), memory_bits=_BLOCK_RAM_BITS)
+    return Search(curve, 1, small_table).run() or closest_unit(
+        curve, Goal("logic", ("quadratic", "pwl", "table"), effort=0.25)
     )
-    return table_unit(
-        curve, cells, curve.nearest(curve.ideal(sum(cells.ends(curve)) / 2)), output.frac
-    )
+
+
+def closest_unit(curve: Curve, goal: Goal) -> UnitSpec:
+    """Within one output step, or as few more as the goal's kinds allow."""
+    largest = float(abs(curve.survey[1]).max())
+    one = min(largest, 2.0 ** min(curve.output.frac, 64))
+    tolerance = max(1, one * _FINEST_ERROR, 64 * curve.noise)
+    while not (unit := Search(curve, tolerance, goal).run()):
+        assert tolerance < 2.0**70, "a constant would have done"
+        tolerance *= 4
+    return unit

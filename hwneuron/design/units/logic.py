@@ -8,7 +8,7 @@ from hwneuron.design.circuit import Node
 from hwneuron.design.unit import UnitSpec
 
 _LUTS_PER_PARTIAL_PRODUCT = 2
-_TABLE_BITS_PER_LUT = 32  # between a LUT's own 16 and what block RAM trades for
+TABLE_BITS_PER_LUT = 32  # between a LUT's own 16 and what block RAM trades for
 
 
 class Logic(NamedTuple):
@@ -45,7 +45,7 @@ def unit_logic(spec: UnitSpec) -> Logic:
 
 def unit_area(spec: UnitSpec) -> float:
     """Logic and memory together, in rough LUTs."""
-    return unit_logic(spec).size + spec.memory_bits / _TABLE_BITS_PER_LUT
+    return unit_logic(spec).size + spec.memory_bits / TABLE_BITS_PER_LUT
 
 
 def _low_zeros(node: Node, spans: list[Span], zeros: list[int]) -> int:

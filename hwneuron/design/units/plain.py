@@ -9,6 +9,7 @@ from hwneuron.design.unit import UnitSpec
 from hwneuron.design.units.curve import Curve
 from hwneuron.design.units.exact import exact_unit
 from hwneuron.design.units.table import Cells, interpolated_unit, table_unit
+from hwneuron.design.wire import without_noise
 from hwneuron.fixed.format import Format
 from hwneuron.reference.activation import Activation
 
@@ -26,10 +27,6 @@ def plain_unit(function: Activation, input: Format, output: Format) -> UnitSpec:
     """
     if exact := exact_unit(function, input, output):
         return exact
-    if output.rounding == "stochastic":
-        rules = output.replace(rounding="half_even")
-    else:
-        rules = output
     curve = Curve(function, input, output, clipped=output.overflow != "wrap")
     start, stop = settled_range(curve)
     bits = (stop - start - 1).bit_length()
@@ -40,7 +37,7 @@ def plain_unit(function: Activation, input: Format, output: Format) -> UnitSpec:
     finer = min(math.ceil(math.log2(max(abs(np.diff(ideal)).max(), 1))), cells.shift)
     if finer <= _MOST_INDEX_BITS - _INDEX_BITS:
         cells = covering(start, stop, cells.shift - finer)
-        entries = rules.quantize(curve.values(sum(cells.ends(curve)) / 2))
+        entries = without_noise(output).quantize(curve.values(sum(cells.ends(curve)) / 2))
         return table_unit(curve, cells, entries, output.frac)
     probes = np.geomspace(0.5, float(input.span.magnitude), 4 * input.width)
     probes = np.concatenate([probes, -probes]).clip(edges[0], edges[-1])

@@ -1,0 +1,170 @@
+"""Finds the cheapest unit of any kind that stays within a tolerance."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from hwneuron.design.unit import UnitSpec
+from hwneuron.design.units import fit_piecewise
+from hwneuron.design.units.curve import Codes, Curve, Symmetry
+from hwneuron.design.units.exact import exact_unit
+from hwneuron.design.units.fit_table import interpolated_tables, tables
+from hwneuron.design.units.frame import Frame, frame_for
+from hwneuron.design.units.logic import TABLE_BITS_PER_LUT, unit_area, unit_logic
+from hwneuron.limits import MAX_TABLE_ENTRIES
+
+# In the order tried: what is quick or often cheapest sets a ceiling that cuts the others short.
+KINDS = ("exact", "table", "quadratic", "pwl", "shift_add", "interpolated")
+OBJECTIVES = ("memory", "logic")
+
+# Each piecewise kind's degree and the terms in its slopes; and the multipliers of each kind.
+_SHAPES = {"quadratic": [(2, 0)], "pwl": [(1, 0)], "shift_add": [(1, 2), (1, 1)]}
+_MULTIPLIERS = {"quadratic": 2, "pwl": 1, "interpolated": 1}
+_MOST_UNIFORM, _MOST_FREE, _MOST_KNOTS = 1 << 13, 1 << 10, 1 << 16
+_REFITS = 4
+_NEW_LANDMARKS = 16
+
+
+@dataclass(frozen=True)
+class Goal:
+    """What a search may build. `effort` scales how long it polishes; at 0 it takes the first fit.
+
+    `knots` fixes the breakpoints, as input codes; `segments` limits their number.
+    """
+
+    objective: str = "memory"
+    kinds: tuple[str, ...] = KINDS
+    breakpoints: tuple[str, ...] = ("uniform", "free")
+    multipliers: float = math.inf
+    memory_bits: float = math.inf
+    segments: int = MAX_TABLE_ENTRIES
+    knots: tuple[int, ...] = ()
+    fold: bool | None = None
+    effort: float = 1
+
+    def cost(self, unit: UnitSpec) -> float:
+        if self.objective == "logic":
+            return unit_area(unit)
+        return unit.memory_bits + unit_logic(unit).size * 2.0**-20
+
+
+@dataclass
+class Search:
+    """`best` is the cheapest unit so far that has been run on the whole survey, and passed."""
+
+    curve: Curve
+    tolerance: float
+    goal: Goal
+    landmarks: list[int] = field(default_factory=list)
+    best: UnitSpec | None = None
+
+    def __post_init__(self) -> None:
+        # Functions turn near zero and near one, which a long segment's samples would step over.
+        frac, span = self.curve.input.frac, self.curve.input.span
+        powers = [1 << bit for bit in range(max(frac - 1, 0), min(frac + 5, span.bits - 1))]
+        self.landmarks = [*self.landmarks, 0, *powers, *(-power for power in powers)]
+
+    @property
+    def ceiling(self) -> float:
+        cost = self.goal.cost(self.best) if self.best else math.inf
+        return min(cost, self.goal.memory_bits) if self.goal.objective == "memory" else cost
+
+    def run(self, *, first: bool = False) -> UnitSpec | None:
+        """The cheapest unit, or the `first` that passes."""
+        goal, symmetry = self.goal, self.curve.symmetry
+        folds: list[Symmetry | None] = [symmetry] if symmetry and goal.fold is not False else []
+        if not folds or (goal.fold is None and goal.objective == "logic"):
+            folds.append(None)
+        for kind in goal.kinds:
+            if kind == "exact":
+                self._consider(list(self._exact()))
+            elif _MULTIPLIERS.get(kind, 0) <= goal.multipliers:
+                for fold in folds:
+                    self._fit(kind, fold)
+            if self.best and (first or not self.best.memory_bits):
+                break
+        return self.best
+
+    def _fit(self, kind: str, fold: Symmetry | None) -> None:
+        """Fits see only samples, so the codes where one goes wrong are sampled in the next."""
+        loss = 0 if self.goal.knots else 1 / 16 if self.goal.objective == "memory" else 1 / 4
+        layouts = self.goal.breakpoints if kind in _SHAPES else ("",)
+        for layout in layouts:
+            for _ in range(_REFITS if layout else 1):
+                marks = np.array(self.landmarks, np.int64)
+                frame = frame_for(self.curve, self.tolerance, fold, loss, marks)
+                before = self.best
+                misses = self._consider(list(self._candidates(kind, layout, frame)))
+                fresh = set(misses) - set(self.landmarks)
+                if not fresh or not layout or self.best is not before:
+                    break
+                self.landmarks += sorted(fresh)
+
+    def _most_rows(self, bits_per_row: int, limit: int) -> int:
+        bits = self.ceiling * (TABLE_BITS_PER_LUT if self.goal.objective == "logic" else 1)
+        return int(min(min(bits, self.goal.memory_bits) / bits_per_row + 2, limit))
+
+    def _candidates(self, kind: str, layout: str, frame: Frame) -> Iterator[UnitSpec]:
+        goal = self.goal
+        # Neighbouring rows differ, so a row takes about the bits that tell the outputs apart.
+        bits = max(int(math.log2((frame.codes.high - frame.codes.low) / self.tolerance + 1)) - 1, 1)
+        if kind == "table":
+            yield from tables(frame, 2 * self._most_rows(bits, MAX_TABLE_ENTRIES // 2))
+        elif kind == "interpolated":
+            yield from interpolated_tables(frame, self._most_rows(bits, _MOST_KNOTS))
+        for degree, terms in _SHAPES.get(kind, ()):
+            polish = goal.cost, self.ceiling, goal.effort
+            if goal.knots:
+                edges = np.array(goal.knots) >> frame.drop
+                if edges[0] <= frame.first and frame.last < edges[-1]:
+                    yield from fit_piecewise.on_edges(frame, edges, degree, terms, *polish)
+            elif layout == "uniform":
+                most = min(self._most_rows(bits + 2 * degree, _MOST_UNIFORM), goal.segments)
+                yield from fit_piecewise.uniform(frame, degree, terms, most, *polish)
+            else:
+                most = min(self._most_rows(2 * bits + 2 * degree, _MOST_FREE), goal.segments)
+                yield from fit_piecewise.free(frame, degree, terms, most, *polish)
+
+    def _exact(self) -> Iterator[UnitSpec]:
+        """Saturating and rounding to nearest, with constants ever more precise."""
+        function, input, output = self.curve.activation, self.curve.input, self.curve.output
+        overflow = "saturate" if output.overflow == "wrap" else output.overflow
+        rules = output.replace(rounding="half_up", overflow=overflow)
+        least = -int(math.log2(self.tolerance + 1)) - 1
+        for guard in (*range(least, least + 8), 24) if function else ():
+            assert function
+            multiply = self.goal.multipliers > 0
+            if unit := exact_unit(function, input, rules, guard=guard, multiply=multiply):
+                yield UnitSpec("exact", unit.description, function, input, output, unit.circuit)
+
+    def _consider(self, units: list[UnitSpec]) -> list[int]:
+        """Keep the cheapest that passes, if it beats the best. Gives codes where others failed."""
+        goal, misses = self.goal, list[int]()
+        for unit in sorted(units, key=goal.cost):
+            if self.best and goal.cost(unit) >= goal.cost(self.best):
+                break
+            if unit.memory_bits > goal.memory_bits:
+                continue
+            if unit_logic(unit).multipliers > goal.multipliers:
+                continue
+            if not (wrong := self._misses(unit)).size:
+                self.best = unit
+                break
+            misses = misses or wrong.tolist()
+        return misses
+
+    def _misses(self, unit: UnitSpec) -> Codes:
+        """Surveyed codes, the worst of each stretch, where the unit errs or turns back."""
+        codes, ideal = self.curve.survey
+        given = unit.circuit.outputs(codes)
+        excess = abs(given - ideal) - self.tolerance
+        if self.curve.direction:
+            later, earlier = given[1:], given[:-1]
+            excess[1:][later < earlier if self.curve.direction > 0 else later > earlier] = np.inf
+        wrong = np.flatnonzero(excess > 0)
+        stretches = np.array_split(wrong, min(_NEW_LANDMARKS, len(wrong))) if wrong.size else []
+        return codes[[stretch[excess[stretch].argmax()] for stretch in stretches]]
