@@ -26,21 +26,30 @@ def default_bits(target: Target) -> int:
     return target.arithmetic.default_bits
 
 
+def operand_width(target: Target, signal: str, fmt: Format) -> int:
+    """The narrowest of the target's widths that holds every code of `fmt`, or what it needs."""
+    widths, unsigned = operand_widths(target, signal), target.arithmetic.unsigned
+    signed_only = unsigned == "never" or (unsigned == "narrower" and fmt.width >= widths[-1])
+    needed = fmt.width + (signed_only and not fmt.signed)
+    return next((width for width in widths if width >= needed), needed)
+
+
 def holds(target: Target, signal: str, fmt: Format) -> bool:
-    """Whether the target's widest word for a signal has room for every code of `fmt`."""
-    needs_sign = not fmt.signed and target.arithmetic.unsigned != "always"
-    return fmt.width + needs_sign <= operand_widths(target, signal)[-1]
+    return operand_width(target, signal, fmt) <= operand_widths(target, signal)[-1]
+
+
+def check_format(target: Target, signal: str, fmt: Format) -> None:
+    if not holds(target, signal, fmt):
+        raise HwNeuronError(
+            f"{target.name} cannot hold {fmt}: its {signal} has at most "
+            f"{operand_widths(target, signal)[-1]} bits, sign included; choose a narrower format"
+        )
 
 
 def check_precision(target: Target, fmt: Format) -> None:
     """Refuse one format for every signal, if the target's words cannot hold it."""
     for signal in SIGNALS:
-        if not holds(target, signal, fmt):
-            raise HwNeuronError(
-                f"{target.name} cannot hold {fmt}: its {signal}s have at most "
-                f"{operand_widths(target, signal)[-1]} bits, sign included; "
-                "choose a narrower precision"
-            )
+        check_format(target, signal, fmt)
 
 
 def constrain_format(target: Target, signal: str, fmt: Format) -> Format:
@@ -91,7 +100,8 @@ def _with_datapath(target: Target, mac: MacSpec, calibrated: bool) -> MacSpec:
         rounding=rules.rounding or mac.output.rounding,
         overflow=rules.overflow or mac.output.overflow,
     )
-    if rules.library == "hls4ml" and not calibrated:
+    is_one_precision = not calibrated and output in (mac.input, mac.weight, mac.bias)
+    if rules.library == "hls4ml" and is_one_precision:
         return mac.replace(product=output, accumulator=output, lanes=1, output=output)
     if rules.accumulator_width is None:
         return mac.replace(output=output)
@@ -125,6 +135,6 @@ def target_unit(
 
 def misfits(target: Target, design: DesignSpec) -> list[str]:
     """Why the target cannot run the design bit for bit, a sentence for each reason."""
-    from hwneuron.hardware.cost import estimate
+    from hwneuron.hardware.cost import Estimate
 
-    return list(estimate(design, target).misfits)
+    return list(Estimate(design, target).misfits)

@@ -6,7 +6,7 @@ import os
 import tomllib
 from functools import cache
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 import msgspec
 from msgspec import Meta
@@ -20,6 +20,7 @@ CATALOGUE = Path(__file__).parent / "catalogue"
 MAX_MACS = 1 << 26
 _MAX_FILE_BYTES = 1 << 20
 
+Kind = Literal["fpga", "dsp", "neurochip"]
 Width = Annotated[int, Meta(ge=1, le=64)]
 Count = Annotated[int, Meta(ge=1, le=MAX_MACS)]
 Amount = Annotated[int, Meta(ge=0, le=1 << 48)]
@@ -28,7 +29,7 @@ Rate = Annotated[float, Meta(ge=1e-6, le=1e6)]
 # From the strongest to the weakest.
 STATUSES = {
     "verified": "checked bit for bit, or count for count, against a real implementation",
-    "documented": "taken from a data sheet, a manual, a paper or source code, but not run",
+    "documented": "taken or computed from a data sheet, manual, paper or source code; not run",
     "recalled": "recalled, and not checked against any source",
     "assumed": "a modelling choice that no source backs",
 }
@@ -131,7 +132,7 @@ class Evidence(Record, frozen=True):
 
 class Target(Record, frozen=True):
     name: str
-    kind: Literal["fpga", "dsp", "neurochip"]
+    kind: Kind
     timing: Timing
     title: str = ""
     summary: str = ""
@@ -149,14 +150,14 @@ class Target(Record, frozen=True):
         return self.part.family
 
     def status(self, topic: str = "arithmetic") -> str:
-        """The weakest evidence on a topic. With none, the figures count as assumed."""
-        found = [entry.status for entry in self.evidence if entry.topic == topic]
-        return max(found, key=list(STATUSES).index, default="assumed")
+        """The kinds of evidence on a topic, strongest first. With none, it counts as assumed."""
+        found = {entry.status for entry in self.evidence if entry.topic == topic}
+        return " + ".join(status for status in STATUSES if status in found) or "assumed"
 
 
 def target_names() -> list[str]:
-    """The built-in targets' names."""
-    return sorted(path.stem for path in CATALOGUE.glob("*.toml"))
+    """The built-in targets' names: FPGAs, then DSPs, then neurochips."""
+    return list(_catalogue())
 
 
 def load_target(source: StrPath | Target) -> Target:
@@ -168,17 +169,19 @@ def load_target(source: StrPath | Target) -> Target:
     if Path(source).suffix.lower() == ".toml":
         return _read(Path(source))
     name = os.fspath(source).lower()
-    if name not in target_names():
+    if name not in _catalogue():
         raise HwNeuronError(
             f"unknown target {os.fspath(source)!r}; give a .toml file, "
             f"or choose from {', '.join(target_names())}"
         )
-    return _built_in(name)
+    return _catalogue()[name]
 
 
 @cache
-def _built_in(name: str) -> Target:
-    return _read(CATALOGUE / f"{name}.toml")
+def _catalogue() -> dict[str, Target]:
+    found = map(_read, CATALOGUE.glob("*.toml"))
+    ordered = sorted(found, key=lambda target: (get_args(Kind).index(target.kind), target.name))
+    return {target.name: target for target in ordered}
 
 
 def _read(path: Path) -> Target:
