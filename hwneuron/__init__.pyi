@@ -3,6 +3,7 @@ from .api import units as units
 from .api.bench import bench as bench
 from .api.compare import Comparison as Comparison
 from .api.compare import compare as compare
+from .api.cost import Cost as Cost
 from .api.cost import cost as cost
 from .api.demo import load_demo as load_demo
 from .api.design import Design as Design
@@ -18,7 +19,10 @@ from .api.sweep import sweep as sweep
 from .api.targets import Target as Target
 from .api.targets import load_target as load_target
 from .api.targets import target_names as target_names
+from .api.timetable import timetable as timetable
+from .api.trace import Trace as Trace
 from .api.trace import trace as trace
+from .api.train import Training as Training
 from .api.train import fine_tune as fine_tune
 from .api.train import train as train
 from .api.unit import Unit as Unit
@@ -26,6 +30,7 @@ from .api.unit import compare_units as compare_units
 from .api.unit import design_unit as design_unit
 from .errors import HwNeuronError as HwNeuronError
 from .fixed.format import Format as Format
+from .io.data.dataset import Dataset as Dataset
 from .reference.activation import Activation as Activation
 from .reference.network import Dense as Dense
 from .reference.network import Network as Network

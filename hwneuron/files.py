@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -20,6 +21,10 @@ def replacing(path: StrPath) -> Iterator[Path]:
         if target.exists() and not target.is_file():
             raise HwNeuronError(f"cannot write {os.fspath(path)}: it is not a regular file")
         yield draft
+        with draft.open("rb+") as written:
+            os.fsync(written.fileno())  # or a crash could leave the new name on an empty file
+        if target.exists():
+            shutil.copymode(target, draft)
         draft.replace(target)
     except OSError as error:
         raise HwNeuronError(f"cannot write {os.fspath(path)}: {error.strerror or error}") from error

@@ -38,7 +38,8 @@ def add_load(
     ):
         return source
     held = type_span(source.kind)
-    checked = Span(max(span.low, held.low), min(span.high, held.high))
+    # Idle lanes hold zero. Only a proved span can exclude it; a format's never does.
+    checked = Span(min(max(span.low, held.low), 0), max(min(span.high, held.high), 0))
     target = built.plane(kind, source.columns, checked if unchanged else type_span(kind))
     name = f"load_{source.kind}_{stored_as(kind)}"
     return built.add(name, source, target, (source.columns, *checked, shift, mask, offset))
