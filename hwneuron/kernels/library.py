@@ -19,6 +19,7 @@ from hwneuron.kernels.driver import emit_driver
 from hwneuron.kernels.elementwise import emit_elementwise
 from hwneuron.kernels.interpreter import emit_interpreters
 from hwneuron.kernels.isa import Isa
+from hwneuron.kernels.matrices import emit_matrices
 from hwneuron.kernels.stepwise import emit_steppers
 from hwneuron.kernels.tile import emit_tiles
 
@@ -36,7 +37,8 @@ def target_machine(isa: Isa, triple: str) -> Any:
 def optimised_module(isa: Isa, machine: Any) -> Any:
     source = ir.Module()
     source.triple, source.data_layout = machine.triple, str(machine.target_data)
-    for emit in (emit_driver, emit_elementwise, emit_tiles, emit_steppers, emit_interpreters):
+    stages = emit_elementwise, emit_tiles, emit_steppers, emit_interpreters, emit_matrices
+    for emit in (emit_driver, *stages):
         emit(source, isa)
     module = llvm.parse_assembly(str(source), llvm.create_context())
     module.verify()

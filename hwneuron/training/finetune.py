@@ -20,8 +20,9 @@ from hwneuron.training.checks import positive
 from hwneuron.training.losses import softmax
 
 EPOCHS = 10
-RATE = 0.02
+RATE = 0.005
 _BATCH = 64
+_MARGIN = 0.45  # steps from its code that a shadow may start
 _LABEL_SHARE = 0.5  # of a class target; the rest is the float reference's own output
 
 
@@ -32,7 +33,7 @@ class Shadow:
         self.format = fmt.replace(
             rounding="half_even", overflow=fmt.overflow.replace("wrap", "saturate")
         )
-        held, margin = to_float(codes, fmt.frac), 0.49 * fmt.step
+        held, margin = to_float(codes, fmt.frac), _MARGIN * fmt.step
         self.values = exact.clip(held - margin, held + margin)
         self._reach = reach
         self._mean, self._square = np.zeros_like(held), np.zeros_like(held)
@@ -157,7 +158,7 @@ def _shadows(design: DesignSpec) -> list[tuple[Shadow, Shadow]]:
     for layer, exact in zip(design.layers, design.reference.layers, strict=True):
         mac = layer.mac
         # A coarse format needs long moves to change a code; a fine one only small corrections.
-        spread = max(float(exact.weights.std()), mac.weight.step)
+        spread = float(np.square(exact.weights).mean()) ** 0.5 or mac.weight.step
         reach = math.sqrt(spread * mac.weight.step)
         weights = Shadow(mac.weights, exact.weights, mac.weight, reach)
         bias_reach = reach * max(mac.input.max_value, -mac.input.min_value)
