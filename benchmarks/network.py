@@ -12,6 +12,7 @@ import numpy as np
 import hwneuron as hn
 from benchmarks.harness import Contest, Peer
 from benchmarks.peers import apy_cast
+from hwneuron.design.units.classics import hls4ml_unit
 
 
 def logistic32(u: np.ndarray) -> np.ndarray:
@@ -67,7 +68,7 @@ def _with_hls4ml(net: hn.Network, x: np.ndarray, precision: str) -> np.ndarray:
 
 
 def design_points() -> Iterator[Contest]:
-    """Each call takes the next of many precisions, and nothing made for one is kept for another."""
+    """Nothing made for one point is kept: there are more precisions than the unit cache holds."""
     demo, x, _ = hn.load_demo()
     net = hn.Network(demo.layers)
     x = np.ascontiguousarray(np.resize(demo.standardize(x), (540, net.n_in)), np.float64)
@@ -80,9 +81,7 @@ def design_points() -> Iterator[Contest]:
     ]
     ours, theirs = itertools.cycle(formats), itertools.cycle(formats)
 
-    def with_apytypes() -> np.ndarray:
-        fmt = next(theirs)
-
+    def with_apytypes(fmt: hn.Format) -> np.ndarray:
         def fixed(values: np.ndarray) -> apytypes.APyFixedArray:
             return apytypes.APyFixedArray.from_float(values, bits=fmt.width, frac_bits=fmt.frac)
 
@@ -96,13 +95,24 @@ def design_points() -> Iterator[Contest]:
     def new_point() -> np.ndarray:
         return hn.quantize(net, x, precision=next(ours))(x)
 
-    yield Contest("a new design point", new_point, [Peer("APyTypes", with_apytypes, 20, None)])
+    peer = Peer("APyTypes", lambda: with_apytypes(next(theirs)), 20, None)
+    yield Contest("a new design point, exact sums", new_point, [peer])
+    precision = "ap_fixed<16,6>"
 
     def hls4ml_point() -> np.ndarray:
-        return hn.quantize(net, x, precision="ap_fixed<16,6>", target="hls4ml")(x)
+        hls4ml_unit.cache_clear()
+        return hn.quantize(net, x, precision=precision, target="hls4ml")(x)
 
-    peer = Peer("hls4ml compile and predict", lambda: _with_hls4ml(net, x, "ap_fixed<16,6>"), 1000)
-    yield Contest("a new design point, as hls4ml", hls4ml_point, [peer])
+    def in_context() -> np.ndarray:
+        floor = apytypes.QuantizationMode.TRN
+        with apytypes.APyFixedAccumulatorContext(bits=16, frac_bits=10, quantization=floor):
+            return with_apytypes(hn.Format.parse(precision))
+
+    peers = [
+        Peer("hls4ml compile and predict", lambda: _with_hls4ml(net, x, precision), 1000),
+        Peer("APyTypes accumulator context", in_context, 20, None),
+    ]
+    yield Contest("a new design point, rounded products", hls4ml_point, peers)
 
 
 def unit() -> Contest:

@@ -1,5 +1,6 @@
 """Runs a whole design. Each block of samples goes through every layer while it is in cache."""
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,7 +20,8 @@ from hwneuron.fixed.convert import (
     quantize,
     to_float,
 )
-from hwneuron.kernels.pipeline import PipelineBuilder, kind_of
+from hwneuron.kernels.pipeline import PipelineBuilder, kind_of, word_for
+from hwneuron.kernels.steps import add_dequantize
 from hwneuron.reference.functions import Floats
 from hwneuron.reference.network import in_slabs
 
@@ -69,49 +71,54 @@ class DesignRunner(Runner):
         if outputs is not None:
             return outputs
         checked_codes(inputs, self.spec.input, "input code")
-        return self._in_slabs(
-            lambda slab, row: self.layer_codes(slab, first_row=first_row + row)[-1].output, inputs
+        return in_slabs(
+            lambda slab, row: self.layer_codes(slab, first_row=first_row + row)[-1].output,
+            inputs,
+            max(self.spec.reference.shape),
         )
 
     def scores(self, x: ArrayLike) -> Floats:
         """Output values for input values, before any softmax."""
         reference = self.spec.reference
         rows = reference.rows(x)
+        if (
+            reference.input_offset is None
+            and (scores := self._run_fused(rows, 0, values=True)) is not None
+        ):
+            return scores
 
-        def outputs_of(slab: NDArray[Any], first_row: int) -> NDArray[Any]:
-            outputs = self._run_fused(reference.standardize(slab), first_row, values=True)
-            if outputs is None:
-                if not np.isfinite(slab.astype(float)).all():
-                    check_values(rows, self.spec.input)  # to name the place in the whole input
-                outputs = self.raw(self.input_codes(slab, first_row=first_row), first_row=first_row)
-            return outputs
+        def scores_of(slab: NDArray[Any], first_row: int) -> Floats:
+            scores = self._run_fused(reference.standardize(slab), first_row, values=True)
+            if scores is not None:
+                return scores
+            if not np.isfinite(slab.astype(float)).all():
+                check_values(rows, self.spec.input)  # to name the place in the whole input
+            codes = self.raw(self.input_codes(slab, first_row=first_row), first_row=first_row)
+            return to_float(codes, self.spec.output.frac)
 
-        codes = self._run_fused(rows, 0, values=True) if reference.input_offset is None else None
-        return to_float(
-            self._in_slabs(outputs_of, rows) if codes is None else codes, self.spec.output.frac
-        )
-
-    def _in_slabs(self, function: Any, rows: NDArray[Any]) -> NDArray[Any]:
-        return in_slabs(function, rows, max(self.spec.reference.shape))
+        return in_slabs(scores_of, rows, max(reference.shape))
 
     def _run_fused(
         self, rows: NDArray[Any], first_row: int, *, values: bool
     ) -> NDArray[Any] | None:
         """None if an input is refused, or if some step is too wide for the kernels."""
-        spec = self.spec
-
-        def plan(built: PipelineBuilder) -> tuple[np.dtype[Any], int]:
-            plane = built.input
-            if values:
-                plane = add_values(built, plane, spec.input, derive_seed(spec.seed, 0))
-            for mac, unit in zip(self.macs, self.units, strict=True):
-                if unit.spec.is_identity:
-                    plane = mac.add_stages(built, plane, kind_of(unit.spec.output.dtype))
-                else:
-                    plane = unit.add_stages(built, mac.add_stages(built, plane, unit.source_kind))
-            return spec.output.dtype, spec.reference.n_out
-
-        if not machine_numbers(rows):
-            return None
-        pipeline = self._pipeline((rows.dtype, values), rows.dtype, spec.reference.n_in, plan)
+        key = rows.dtype, values
+        pipeline = self._pipelines.get(key)
+        if pipeline is None and machine_numbers(rows):
+            pipeline = self._pipeline(key, rows.dtype, rows.shape[-1], partial(self._plan, values))
         return pipeline.run(rows, first_row) if pipeline else None
+
+    def _plan(self, values: bool, built: PipelineBuilder) -> tuple[np.dtype[Any], int]:
+        spec, plane = self.spec, built.input
+        if values:
+            plane = add_values(built, plane, spec.input, derive_seed(spec.seed, 0))
+        for mac, unit in zip(self.macs, self.units, strict=True):
+            if not unit.spec.is_identity:
+                plane = unit.add_stages(built, mac.add_stages(built, plane, unit.source_kind))
+            elif values and mac is self.macs[-1]:
+                plane = mac.add_stages(built, plane, word_for(spec.output.span.bits))
+            else:
+                plane = mac.add_stages(built, plane, kind_of(unit.spec.output.dtype))
+        if values:
+            add_dequantize(built, plane, spec.output.frac)
+        return np.dtype(np.float64) if values else spec.output.dtype, spec.reference.n_out

@@ -11,6 +11,8 @@ from hwneuron.errors import HwNeuronError
 
 def as_numbers(values: ArrayLike, name: str = "value") -> NDArray[Any]:
     """An array of real numbers: of objects, where no machine type holds them all exactly."""
+    if type(values) is np.ndarray and values.dtype.kind in "biuf":
+        return values
     try:
         array = np.asarray(values)
     except ValueError as error:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from math import ldexp
 from typing import Any
 
@@ -60,13 +61,13 @@ class Format:
     def replace(self, **changes: Any) -> Format:
         return replace(self, **changes)
 
-    @property
+    @cached_property
     def span(self) -> Span:
         """Every code that the bits can hold."""
         low = -(1 << (self.width - 1)) if self.signed else 0
         return Span(low, low + (1 << self.width) - 1)
 
-    @property
+    @cached_property
     def limits(self) -> Span:
         """The codes that a cast can give."""
         low, high = self.span
@@ -98,7 +99,7 @@ class Format:
         except OverflowError:
             return code * float("inf")
 
-    @property
+    @cached_property
     def dtype(self) -> np.dtype[Any]:
         """The narrowest NumPy integer type that holds the format."""
         size = 1 if self.width <= 8 else 2 if self.width <= 16 else 4 if self.width <= 32 else 8

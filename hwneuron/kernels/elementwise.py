@@ -1,4 +1,4 @@
-"""Stages that treat each element alone: load, cast, quantise and table lookup."""
+"""Stages that treat each element alone: load, cast, quantise, dequantise and table lookup."""
 
 from typing import Any
 
@@ -23,6 +23,8 @@ def emit_elementwise(module: Any, isa: Isa) -> None:
         for source in ("i32", "i64", "i128"):
             if target != "i128" or source == "i128":
                 _emit_cast(module, isa, source, target)
+    for source in ("i32", "i64"):
+        _emit_dequantize(module, isa, source)
     for target in _WORDS:
         _emit_lookup(module, target)
         for source, real in (("f32", "f32"), ("f32", "f64"), ("f64", "f64")):
@@ -127,6 +129,13 @@ def _modulo_word(values: Vec, edge: float) -> Vec:
     values = clamp(values, -far, far)
     rest = values - (values * (1 / span)).intrinsic("trunc") * span
     return (rest - span).where(rest >= edge, (rest + span).where(rest < -edge, rest))
+
+
+def _emit_dequantize(module: Any, isa: Isa, source: str) -> None:
+    e = StageEmitter(module, f"dequantize_{source}")
+    columns, step = e.parameter(), e.parameter().view("f64")
+    e.sweep(columns, source, "f64", _lanes(isa, "f64", 2), lambda codes, _: codes.to("f64") * step)
+    e.finish()
 
 
 def _emit_lookup(module: Any, target: str) -> None:

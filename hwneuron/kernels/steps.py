@@ -4,7 +4,7 @@ import struct
 
 from hwneuron.arithmetic.cast import Cast, cast_span, working_bits
 from hwneuron.arithmetic.integers import Span
-from hwneuron.kernels.pipeline import PipelineBuilder, Plane, word_for
+from hwneuron.kernels.pipeline import PipelineBuilder, Plane, TooWide, word_for
 from hwneuron.kernels.tile import type_span
 
 
@@ -71,3 +71,17 @@ def add_quantize(
     name = f"quantize_{source.kind}_{'f32' if single else 'f64'}_{stored_as(kind)}"
     target = built.plane(kind, source.columns, limits)
     return built.add(name, source, target, (source.columns, key, *factors, *cast), work=100)
+
+
+def add_dequantize(built: PipelineBuilder, source: Plane, frac: int) -> Plane:
+    """Give the float64 values of codes with `frac` fraction bits."""
+    assert source.span is not None
+    if abs(frac) > 1000:
+        raise TooWide  # the step itself is no float
+    word = word_for(source.span.bits)
+    (step,) = struct.unpack("q", struct.pack("d", 2.0**-frac))
+    codes, values = (
+        add_load(built, source, word, source.span),
+        built.plane("f64", source.columns, None),
+    )
+    return built.add(f"dequantize_{word}", codes, values, (source.columns, step))

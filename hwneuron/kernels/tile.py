@@ -4,6 +4,7 @@ Weights are packed in strips, each one vector of neurons wide: [strip][step][neu
 multiplies `group` neighbouring inputs by their weights and adds them into each neuron's lane.
 """
 
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -47,6 +48,7 @@ def multipliers(isa: Isa) -> list[Multiplier]:
     ]
 
 
+@cache
 def type_span(kind: str) -> Span:
     low = -(1 << (type_bits(kind) - 1)) if kind[0] == "i" else 0
     return Span(low, low + (1 << type_bits(kind)) - 1)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 from llvmlite import ir
@@ -10,6 +11,7 @@ from llvmlite import ir
 from hwneuron.arithmetic.integers import clamp, if_negative
 
 
+@cache
 def type_bits(kind: str) -> int:
     """The width of an element type. Types are named i8..i128, u8..u64, f32 and f64."""
     return int(kind[1:])
@@ -89,6 +91,8 @@ class Vec:
         grows = type_bits(kind) > type_bits(self.kind)
         if self.kind[0] == "f":
             instruction = "fpext" if kind[0] == "f" else "fptosi"
+        elif kind[0] == "f":
+            instruction = "sitofp" if self.kind[0] == "i" else "uitofp"
         else:
             instruction = ("sext" if self.kind[0] == "i" else "zext") if grows else "trunc"
         converted = getattr(self.builder, instruction)(self.value, llvm_type(kind, self.lanes))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 from math import prod
 from typing import Any
@@ -160,7 +161,7 @@ class Network:
         layers = tuple(Dense(*parts) for parts in zip(weights, biases, functions, strict=True))
         return Network(layers, head, None if classes is None else tuple(classes))
 
-    @property
+    @cached_property
     def n_in(self) -> int:
         return self.layers[0].n_in
 
