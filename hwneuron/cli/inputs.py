@@ -26,7 +26,18 @@ _DATA_OPTIONS = (
     ),
     click.option("--decimal", type=click.Choice([".", ","]), help="The table's decimal mark."),
     click.option("--encoding", metavar="NAME", help="The table's encoding, if not Unicode."),
+    click.option("--sheet", metavar="NAME", help="Which sheet of a workbook holds the data."),
+    click.option(
+        "--classes", metavar="A,B,...", help="The outputs' labels, if the model does not name them."
+    ),
+    click.option(
+        "--activations",
+        metavar="NAMES",
+        help="For a model that is only weights, such as relu,relu,softmax.",
+    ),
+    click.option("--weights", metavar="FILE", help="The weights for a Keras JSON model."),
 )
+_MODEL_SETTINGS = ("classes", "activations", "weights")
 
 
 class Inputs(NamedTuple):
@@ -49,19 +60,24 @@ def data_options(command: Callable[..., Any]) -> Callable[..., Any]:
 def open_inputs(model_path: str, data_path: str, **data_settings: Any) -> Inputs:
     from hwneuron.api.load import load
 
-    return _with_data(load(model_path), data_path, **data_settings)
+    classes, activations, weights = (data_settings.pop(name, None) for name in _MODEL_SETTINGS)
+    names = None if classes is None else [name.strip() for name in classes.split(",")]
+    model = load(model_path, activations=activations, weights=weights, classes=names)
+    return _with_data(model, data_path, **data_settings)
 
 
 def open_data(data_path: str, **data_settings: Any) -> Inputs:
+    for name in _MODEL_SETTINGS:
+        if data_settings.pop(name, None) is not None:
+            raise click.UsageError(f"--{name} describes a model file, and there is none here")
     return _with_data(None, data_path, **data_settings)
 
 
 def _with_data(model: Any, path: str, scale: str | float | None = None, **settings: Any) -> Inputs:
-    from hwneuron.api.load import load_data
-    from hwneuron.io.data.dataset import parse_scale
+    from hwneuron.api.load import load_data, scale_for
     from hwneuron.report.terminal import printable
 
-    factor = getattr(model, "scale", 1.0) if scale is None else parse_scale(scale)
+    factor = scale_for(model, scale)
     data = load_data(path, model, scale=factor, **settings)
     for note in data.notes:
         click.echo(printable(note), err=True)

@@ -13,6 +13,17 @@ from hwneuron.reference.network import Network
 _TRUTH = {"false": 0.0, "true": 1.0}
 
 
+class UnknownLabel(HwNeuronError):
+    """It keeps the sample's index, so that a reader can name the row instead."""
+
+    def __init__(self, sample: int, problem: str) -> None:
+        super().__init__(sample, problem)
+        self.sample, self.problem = sample, problem
+
+    def __str__(self) -> str:
+        return f"at [{self.sample}], {self.problem}"
+
+
 def class_indices(labels: ArrayLike | None, network: Network) -> NDArray[np.intp] | None:
     """Each sample's class, as `network.decide` numbers them; None for regression targets.
 
@@ -39,12 +50,28 @@ def class_indices(labels: ArrayLike | None, network: Network) -> NDArray[np.intp
     indices = _positions(distinct.tolist(), classes)[inverse]
     if (indices < 0).any():
         sample = int(np.argmax(indices < 0))
-        remedy = "" if network.classes else "; the model names none, so name them with --classes"
-        raise HwNeuronError(
-            f"label {array[sample : sample + 1].tolist()[0]!r}, of sample {sample + 1}, is not "
-            f"among the network's classes ({listing(classes)}){remedy}"
+        raise UnknownLabel(
+            sample,
+            f"label {listing(array[sample : sample + 1].tolist())} is not among the network's "
+            f"classes ({listing(classes)}); correct it, or name the classes with --classes",
         )
     return indices
+
+
+def confirmed_classes(
+    x: NDArray[Any], labels: NDArray[Any], network: Network
+) -> NDArray[Any] | None:
+    """The labels as the network's classes in sorted order, which is how encoders number them.
+
+    None unless, for every label, most of its samples are predicted as that class.
+    """
+    distinct, indices = np.unique(labels, return_inverse=True)
+    if len(distinct) != max(network.n_out, 2):
+        return None
+    right = network.decide(network.scores(x)) == indices
+    if (2 * np.bincount(indices, right) <= np.bincount(indices)).any():
+        return None
+    return np.asarray(network.classes)[indices] if network.classes else indices
 
 
 def is_one_hot(rows: NDArray[Any]) -> bool:

@@ -58,6 +58,20 @@ def assign_roles(sheet: Sheet, choice: Choice, network: Network | None, scale: f
     return Roles(inputs, labels, notes)
 
 
+def label_columns(sheet: Sheet) -> list[int]:
+    """The columns of a table of labels alone, less any index."""
+    columns = [i for i in range(sheet.width) if sheet.name(i) or not sheet.is_blank(i)]
+    indexed = len(columns) > 1 and (
+        _is_named_index(sheet, columns, None, None) or _counts_rows(sheet, columns[0], least=3)
+    )
+    return columns[indexed:]
+
+
+def _counts_rows(sheet: Sheet, column: int, least: int) -> bool:
+    values = sheet.values[:, column].astype(np.float64)
+    return len(values) >= least and values[0] in (0, 1) and bool((np.diff(values) == 1).all())
+
+
 def _without(columns: list[int], others: list[int]) -> list[int]:
     return sorted(set(columns) - set(others))
 
@@ -106,7 +120,7 @@ def _chosen(sheet: Sheet, columns: list[int], choice: str | int | Sequence[str |
 def _is_named_index(
     sheet: Sheet, columns: list[int], choice: Choice, network: Network | None
 ) -> bool:
-    first, name = columns[0], sheet.name(columns[0])
+    name = sheet.name(columns[0])
     if not sheet.header or not _INDEX_NAME.fullmatch(name.casefold()) or choice in (name, 1, "1"):
         return False
     if any(pattern.fullmatch(name.casefold()) for pattern in _LABEL_NAMES):  # as class_id is
@@ -118,18 +132,15 @@ def _is_counter(
     sheet: Sheet, columns: list[int], labels: list[int] | None, network: Network | None
 ) -> bool:
     """Whether the first column numbers the rows, in a table that has a column too many."""
-    values = sheet.values[:, columns[0]]
-    if len(values) < 2 or values[0] not in (0, 1) or (np.diff(values) != 1).any():
-        return False
-    if labels is not None and columns[0] in labels:
+    if not _counts_rows(sheet, columns[0], least=2) or columns[0] in (labels or ()):
         return False
     if network is None:
-        return not sheet.header and len(values) > 20 and len(columns) > 2
+        return not sheet.header and len(sheet.rows) > 20 and len(columns) > 2
     spare = len(columns) - 1 - network.n_in
     if labels is not None:
         return spare == len(labels)
     if spare == 0:  # or it is an input, with the labels last
-        many = len(values) > max(network.n_out, 2) and network.n_out > 1
+        many = len(sheet.rows) > max(network.n_out, 2) and network.n_out > 1
         return many and not _holds_classes(sheet, columns[-1:], network)
     return spare == 1 or spare == network.n_out
 
@@ -179,13 +190,13 @@ def _named_labels(sheet: Sheet, columns: list[int], spare: int | None) -> list[i
     return []
 
 
+def _stems(sheet: Sheet, columns: list[int]) -> set[str]:
+    return {re.sub(r"\d+", "0", sheet.name(i)) for i in columns}
+
+
 def _oddly_named(sheet: Sheet, columns: list[int], ends: list[list[int]]) -> list[int]:
     """The end without which the names form one series, such as x1, x2, x3."""
-
-    def stems(chosen: list[int]) -> set[str]:
-        return {re.sub(r"\d+", "0", sheet.name(i)) for i in chosen}
-
-    odd = [end for end in ends if len(stems(_without(columns, end))) == 1]
+    odd = [end for end in ends if len(_stems(sheet, _without(columns, end))) == 1]
     return odd[0] if len(odd) == 1 else []
 
 
@@ -234,9 +245,8 @@ def _guess_without_network(sheet: Sheet, columns: list[int]) -> list[int]:
     sheet.numbers(columns)
     if len(columns) > 2 and (odd := _oddly_named(sheet, columns, [columns[-1:], columns[:1]])):
         return odd
-    if sheet.header and len({re.sub(r"\d+", "0", sheet.name(i)) for i in columns}) == 1:
-        if not sheet.name(columns[0]).isdecimal():
-            return []
+    if len(stems := _stems(sheet, columns)) == 1 and not stems & {"", "0"}:
+        return []
     likely = [i for i in (columns[-1], columns[0]) if _looks_like_classes(sheet, i)]
     if len(likely) > 1:
         raise _ambiguous(sheet, columns)

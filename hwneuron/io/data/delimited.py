@@ -7,7 +7,6 @@ import io
 import json
 import lzma
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
@@ -15,10 +14,9 @@ from typing import IO, Any
 
 import numpy as np
 
-from hwneuron.errors import HwNeuronError, one_of
 from hwneuron.io.data.heading import HEAD_ROWS, find_heading
 from hwneuron.io.data.numerals import Numerals, is_numeral
-from hwneuron.io.data.sheet import Row, Sheet, SheetBuilder
+from hwneuron.io.data.sheet import Row, Sheet, SheetBuilder, Spelling
 from hwneuron.io.reading import check_expansion, first_bytes
 from hwneuron.limits import check_limit
 
@@ -27,25 +25,6 @@ _BLOCK_CHARACTERS = 1 << 18
 _DELIMITERS = ("\t", ";", "|", ",", " ")
 _COMPRESSIONS: dict[bytes, Any] = {b"\x1f\x8b": gzip, b"BZh": bz2, b"\xfd7zXZ": lzma}
 _SWAP_MARKS = str.maketrans(",.", ".,")
-
-
-@dataclass(frozen=True)
-class Spelling:
-    """What a user may say about a table, where None leaves it to the reader."""
-
-    header: bool | None = None
-    decimal: str | None = None
-    encoding: str | None = None
-
-    def __post_init__(self) -> None:
-        if self.decimal is not None:
-            one_of("decimal mark", self.decimal, (".", ","))
-        try:
-            "".encode(self.encoding or "utf-8")
-        except LookupError:
-            raise HwNeuronError(
-                f"unknown encoding {self.encoding!r}; try utf-8, cp1251 or cp1252"
-            ) from None
 
 
 def open_expanded(path: Path) -> Any:
@@ -126,13 +105,13 @@ def _rows(lines: Iterable[str], delimiter: str, number: int) -> Iterator[Row]:
 
 
 def _delimiter(head: list[str]) -> str:
-    """The one that cuts the lines into the most numbers and the least else."""
+    """The one that cuts the lines into the most numbers."""
     filled = [line for line in head if not line.isspace()][:HEAD_ROWS]
     sample = [line[:1000] for line in filled[len(filled) // 2 :]]
 
-    def merit(delimiter: str) -> tuple[float, int]:
+    def merit(delimiter: str) -> int:
         cells = [cell for row in _rows(sample, delimiter, 1) for cell in row.cells if cell]
-        return sum(len(cell) + 1 if is_numeral(cell) else 0 for cell in cells), 0
+        return sum(len(cell) + 1 for cell in cells if is_numeral(cell))
 
     present = [
         d for d in _DELIMITERS if 2 * sum(d in line.strip() for line in sample) > len(sample)
@@ -172,7 +151,7 @@ def _add_plain(builder: SheetBuilder, lines: list[str], delimiter: str, number: 
         return False
     if values.shape != (len(kept), builder.empty.width) or any('"' in cell for cell in known):
         return False
-    if numerals.decimal is None and any("." in lines[offset] for offset in kept[:1] + kept[-1:]):
+    if numerals.decimal is None and any("." in lines[offset] for offset in kept):
         if delimiter != ",":
             return False  # 1.234 may be a thousand and more, which the cells decide together
         numerals.decimal = "."

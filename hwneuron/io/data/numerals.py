@@ -10,8 +10,9 @@ _SPACES = " \u00a0\u202f'’"
 
 def _grammar(decimal: str, group: str) -> re.Pattern[str]:
     grouped = rf"[1-9]\d{{0,2}}(?:[{group}{_SPACES}]\d{{3}})+"
-    return re.compile(rf"[-+−]?(?:(?:\d+|{grouped})(?:[{decimal}]\d*)?|[{decimal}]\d+)"
-                      r"(?:[eE][-+−]?\d+)?", re.ASCII)  # fmt: skip
+    fraction = rf"(?:[{decimal}]\d*)?"
+    plain = rf"(?:\d+{fraction}|[{decimal}]\d+)(?:[eE][-+−]?\d+)?"
+    return re.compile(rf"[-+−]?(?:{plain}|{grouped}{fraction})", re.ASCII)
 
 
 _GRAMMARS = {".": _grammar(".", ","), ",": _grammar(",", ".")}

@@ -2,17 +2,37 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hwneuron.errors import HwNeuronError
+from hwneuron.errors import HwNeuronError, one_of
 from hwneuron.io.data.numerals import Numerals
 from hwneuron.io.reading import shorten
+
+
+@dataclass(frozen=True)
+class Spelling:
+    """What a user may say about a table, where None leaves it to the reader."""
+
+    header: bool | None = None
+    decimal: str | None = None
+    encoding: str | None = None
+    sheet: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.decimal is not None:
+            one_of("decimal mark", self.decimal, (".", ","))
+        try:
+            "".encode(self.encoding or "utf-8")
+        except LookupError:
+            raise HwNeuronError(
+                f"unknown encoding {self.encoding!r}; try utf-8, cp1251 or cp1252"
+            ) from None
 
 
 class Row(NamedTuple):
@@ -26,7 +46,7 @@ class Row(NamedTuple):
 class Sheet:
     """`values` is NaN where a cell is no number; `texts` then has its column's cells as written.
 
-    `rows` holds each row's number in the file.
+    `rows` holds each row's number in the file. `shape` is that of the array it was, if any.
     """
 
     values: NDArray[Any]
@@ -34,10 +54,7 @@ class Sheet:
     texts: dict[int, NDArray[np.object_]] = field(default_factory=dict)
     header: tuple[str, ...] | None = None
     notes: tuple[str, ...] = ()
-
-    @staticmethod
-    def of_array(values: NDArray[Any]) -> Sheet:
-        return Sheet(values, np.arange(1, len(values) + 1))
+    shape: tuple[int, ...] | None = None
 
     @property
     def width(self) -> int:
@@ -76,13 +93,13 @@ class Sheet:
             return self.numbers(columns)
         [column] = columns
         if not self.is_text(column):
-            return self.numbers(columns)[:, 0]
+            return _whole_if_exact(self.numbers(columns)[:, 0])
         cells = self.texts[column].copy()
         for row in np.flatnonzero(np.equal(cells, np.array(None))):
             cells[row] = f"{self.values[row, column]:.15g}"
-        if (missing := np.isin(cells, ["", "nan", "NaN"])).any():
+        if (missing := np.isin(cells, ["", "nan", "NaN", "<NA>"])).any():
             raise self._bad_cell(int(np.argmax(missing)), column)
-        return cells.astype(np.dtypes.StringDType()).astype(f"U{_longest(cells)}")
+        return cells.astype(f"U{_longest(cells)}")
 
     def _bad_cell(self, row: int, column: int) -> HwNeuronError:
         text = self.texts[column][row] if column in self.texts else None
@@ -92,6 +109,11 @@ class Sheet:
             f"row {self.rows[row]}, {self.describe(column)} {problem}; "
             "correct the cell or remove the row"
         )
+
+
+def _whole_if_exact(labels: NDArray[Any]) -> NDArray[Any]:
+    whole = labels.dtype.kind == "f" and (labels == np.rint(labels)).all()
+    return labels.astype(np.int64) if whole and float(abs(labels).max()) < 2**53 else labels
 
 
 def _longest(labels: Iterable[str]) -> int:
@@ -117,7 +139,7 @@ class SheetBuilder:
         if not rows:
             return
         table = [self._fitted(row) for row in rows]
-        distinct = Counter(cell for cells in table for cell in cells)
+        distinct = dict.fromkeys(chain.from_iterable(table))
         if (doubtful := self.numerals.settle(distinct)) is not None:
             row = next(row for row in rows if doubtful in row.cells)
             raise HwNeuronError(
@@ -128,8 +150,8 @@ class SheetBuilder:
         parsed = {cell: self.numerals.parse(cell) for cell in distinct}
         values = np.array([[parsed[cell] for cell in cells] for cells in table])
         texts = {
-            int(column): np.array([cells[column] for cells in table], object)
-            for column in np.flatnonzero(np.isnan(values).any(axis=0))
+            column: np.array([cells[column] for cells in table], np.object_)
+            for column in np.flatnonzero(np.isnan(values).any(axis=0)).tolist()
         }
         self.blocks.append(Sheet(values, np.array([row.number for row in rows]), texts))
 

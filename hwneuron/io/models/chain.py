@@ -194,3 +194,15 @@ def clip(low: float, high: float) -> Activation:
     if (low, high) == (0, UNBOUNDED):
         return Activation("relu")
     return Activation("clip", low=min(low, high), high=high)
+
+
+def uniform_slope(slopes: ArrayLike) -> Activation:
+    """A PReLU whose neurons share one slope, as a leaky ReLU."""
+    return Activation("leaky_relu", alpha=shared_value(slopes, "slope"))
+
+
+def shared_value(values: ArrayLike, what: str) -> float:
+    distinct = np.unique(np.asarray(values, np.float64))
+    if len(distinct) != 1:
+        raise HwNeuronError(f"its {what} differs between neurons, and a layer has one activation")
+    return float(distinct[0])

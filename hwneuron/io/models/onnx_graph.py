@@ -1,50 +1,61 @@
 """Reads an ONNX file by tracing one sample through its graph, node by node."""
 
+import inspect
+from math import prod
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import onnx
-from onnx import numpy_helper
-from onnx.external_data_helper import ExternalDataInfo, uses_external_data
 
 from hwneuron.errors import HwNeuronError
 from hwneuron.io.models import onnx_math, onnx_shapes, onnx_tail
 from hwneuron.io.models.chain import assemble
-from hwneuron.io.models.onnx_values import Array, Context, Signal, Value, Verdict
+from hwneuron.io.models.onnx_file import ATTRIBUTE_FIELDS, parse_model, tensor_values
+from hwneuron.io.models.onnx_values import Array, Context, Value, Verdict
+from hwneuron.io.models.signal import Signal
 from hwneuron.io.reading import listing, shorten
 from hwneuron.limits import MAX_WEIGHTS, check_limit
 from hwneuron.reference.network import Network
 
 OPERATORS = onnx_math.OPERATORS | onnx_shapes.OPERATORS | onnx_tail.OPERATORS
 MAX_MODEL_BYTES = 1 << 30
-_HINTS = {"consumed_inputs"}  # opset 1's note on reusing memory, which changes no result
+_HINT = "consumed_inputs"  # opset 1's note on reusing memory, which changes no result
 
 
 def read_onnx(path: Path) -> Network:
     check_limit("the file's size in bytes", path.stat().st_size, MAX_MODEL_BYTES)
-    model = onnx.load_model_from_string(path.read_bytes())
+    return trace_onnx(path.read_bytes(), path.parent)
+
+
+def trace_onnx(content: bytes, folder: Path | None) -> Network:
+    model = parse_model(content)
     if not model.graph.node or not model.graph.output:
         raise ValueError("it holds no graph")
     with np.errstate(all="ignore"):  # what is not finite is refused when the layers are made
-        return _Tracer(model, path.parent).network()
+        return _Tracer(model, folder).network()
+
+
+def attribute_names(operator: Any) -> set[str]:
+    """An operator's function takes its attributes by keyword, with their specified defaults."""
+    parameters = inspect.signature(operator).parameters.values()
+    return {entry.name for entry in parameters if entry.kind == entry.KEYWORD_ONLY}
 
 
 def _domain(name: str) -> str:
     return "" if name == "ai.onnx" else name
 
 
-def _operator_name(node: onnx.NodeProto) -> str:
+def _operator_name(node: Any) -> str:
     return f"{_domain(node.domain)}.{node.op_type}".removeprefix(".")
 
 
-def _describe(node: onnx.NodeProto, position: int) -> str:
+def _describe(node: Any, position: int) -> str:
     name = repr(shorten(node.name)) if node.name else position
     return f"node {name} ({shorten(_operator_name(node))})"
 
 
 class _Tracer:
-    def __init__(self, model: onnx.ModelProto, folder: Path) -> None:
+    def __init__(self, model: Any, folder: Path | None) -> None:
         self.graph, self.folder = model.graph, folder
         self.opsets = {_domain(entry.domain): entry.version for entry in model.opset_import}
         if model.ir_version < 3:
@@ -76,29 +87,10 @@ class _Tracer:
         self.constant_elements += elements
         check_limit("the number of constants", self.constant_elements, 4 * MAX_WEIGHTS)
 
-    def _array(self, tensor: onnx.TensorProto) -> Array:
-        size = int(np.prod(tensor.dims, dtype=object))
-        check_limit(f"the size of tensor {shorten(tensor.name)!r}", size, MAX_WEIGHTS)
-        self._count(abs(size))
-        if uses_external_data(tensor):
-            self._load_external(tensor, size)
-        return numpy_helper.to_array(tensor)
-
-    def _load_external(self, tensor: onnx.TensorProto, size: int) -> None:
-        info = ExternalDataInfo(tensor)
-        file = (self.folder / info.location).resolve()
-        place = f"tensor {shorten(tensor.name)!r} is kept in {shorten(info.location)!r}"
-        if not file.is_relative_to(self.folder.resolve()):
-            raise HwNeuronError(f"{place}, outside the model's folder; move it beside the model")
-        if not file.is_file():
-            raise HwNeuronError(f"{place}, which is missing; copy it beside the model")
-        length = size * onnx.helper.tensor_dtype_to_np_dtype(tensor.data_type).itemsize
-        with file.open("rb") as stream:
-            stream.seek(info.offset or 0)
-            tensor.raw_data = content = stream.read(max(length, 0))
-        if len(content) != length or info.length not in (None, 0, length):
-            raise HwNeuronError(f"{place}, which is cut short or belongs to another model")
-        tensor.data_location = onnx.TensorProto.DEFAULT
+    def _array(self, tensor: Any) -> Array:
+        values = tensor_values(tensor, self.folder)
+        self._count(values.size)
+        return values
 
     def _bind_input(self) -> None:
         inputs = [entry for entry in self.graph.input if entry.name not in self.values]
@@ -136,18 +128,12 @@ class _Tracer:
 
     def _takes_whole(self, sizes: list[int]) -> bool:
         """Whether the first product takes every element, as for an input shaped [28, 28]."""
-        return self._first_weights()[0] == np.prod(sizes, dtype=object) != 0
+        return self._first_weights()[0] == prod(sizes) != 0
 
-    def _run(self, node: onnx.NodeProto) -> None:
+    def _run(self, node: Any) -> None:
         domain = _domain(node.domain)
         if domain not in self.opsets:
             raise ValueError("the model names no opset for it")
-        try:
-            schema = onnx.defs.get_schema(node.op_type, self.opsets[domain], domain)
-        except onnx.defs.SchemaError as error:
-            raise ValueError(f"opset {self.opsets[domain]} has no such operator") from error
-        if not schema.min_input <= len(node.input) <= schema.max_input:
-            raise ValueError(f"it has {len(node.input)} inputs")
         for name in node.input:
             if name and name not in self.values:
                 raise HwNeuronError(f"no earlier node gives its input {shorten(name)!r}")
@@ -155,33 +141,38 @@ class _Tracer:
             raise HwNeuronError("it is in training mode; export the model in evaluation mode")
         inputs = [self.values[name] if name else None for name in node.input]
         context = Context(node.name, self.opsets[domain], self.batch)
-        result = OPERATORS[_operator_name(node)](context, *inputs, **self._attributes(node, schema))
+        operator = OPERATORS[_operator_name(node)]
+        result = operator(context, *inputs, **self._attributes(node, attribute_names(operator)))
         if isinstance(result, np.ndarray) and result.flags.owndata:
             self._count(result.size)
         self.values[node.output[0]] = result
 
-    def _attributes(self, node: onnx.NodeProto, schema: onnx.defs.OpSchema) -> dict[str, Any]:
-        """The node's attributes, over the defaults that its opset specifies."""
-        known = schema.attributes
-        chosen = {name: rule.default_value for name, rule in known.items()}
-        for attribute in node.attribute:
+    def _attributes(self, node: Any, known: set[str]) -> dict[str, Any]:
+        attributes = [attribute for attribute in node.attribute if attribute.name != _HINT]
+        for attribute in attributes:
             if attribute.name not in known:
-                raise HwNeuronError(f"it has an unknown attribute, {shorten(attribute.name)!r}")
-            if attribute.type != int(known[attribute.name].type):
-                raise ValueError(f"its attribute {attribute.name!r} has the wrong type")
-            chosen[attribute.name] = attribute
-        return {
-            name: self._plain(onnx.helper.get_attribute_value(attribute))
-            for name, attribute in chosen.items()
-            if attribute.type and name not in _HINTS
-        }
+                raise HwNeuronError(
+                    f"its attribute {shorten(attribute.name)!r} is unknown or not supported"
+                )
+        return {attribute.name: self._attribute_value(attribute) for attribute in attributes}
 
-    def _plain(self, value: Any) -> Any:
-        if isinstance(value, list):
-            return [self._plain(item) for item in value]
-        if isinstance(value, onnx.TensorProto):
-            return self._array(value)
-        return value.decode() if isinstance(value, bytes) else value
+    def _attribute_value(self, attribute: Any) -> Any:
+        # The oldest files state no type, and only fill the field.
+        filled = (field.name for field, _ in attribute.ListFields() if field.name != "name")
+        field = ATTRIBUTE_FIELDS.get(attribute.type) if attribute.type else next(filled, None)
+        if field is None:
+            raise ValueError(f"its attribute {attribute.name!r} has the wrong type")
+        value = getattr(attribute, field)
+        match field:
+            case "t":
+                return self._array(value)
+            case "f":  # 0.1, as its author wrote it, and not 0.10000000149
+                return float(str(np.float32(value)))
+            case "s":
+                return value.decode()
+            case "strings":
+                return [text.decode() for text in value]
+        return value if field == "i" else list(value)
 
     def _result(self) -> Network:
         """All outputs must be one signal, or what a classifier's tail derives from it."""

@@ -9,9 +9,21 @@ from typing import Any
 import numpy as np
 
 from hwneuron.errors import HwNeuronError
-from hwneuron.io.models.chain import UNBOUNDED, Gain, Head, Product, Shift, batch_norm, clip
+from hwneuron.io.models.chain import (
+    SELU,
+    UNBOUNDED,
+    Gain,
+    Head,
+    Product,
+    Shift,
+    batch_norm,
+    clip,
+    shared_value,
+    uniform_slope,
+)
 from hwneuron.io.models.onnx_tail import BRANCH
-from hwneuron.io.models.onnx_values import Array, Context, Signal, Value, constant, signal
+from hwneuron.io.models.onnx_values import Array, Context, Value, constant, signal
+from hwneuron.io.models.signal import Signal
 from hwneuron.limits import MAX_WEIGHTS, check_layer_shape, check_limit
 from hwneuron.reference.activation import Activation
 
@@ -43,7 +55,7 @@ def mat_mul(context: Context, a: Value, b: Value) -> Signal:
 
 def gemm(
     context: Context, a: Any, b: Any, c: Any = None,
-    *, alpha: float, beta: float, transA: int, transB: int, broadcast: int = 1,
+    *, alpha: float = 1, beta: float = 1, transA: int = 0, transB: int = 0, broadcast: int = 0,
 ) -> Value:  # fmt: skip
     def oriented(matrix: Any, transposed: int) -> Value:
         if len(matrix.shape) != 2:
@@ -112,12 +124,12 @@ def on_constant(function: np.ufunc, _: Context, x: Value) -> Value:
 
 
 def batch_normalization(
-    _: Context, x: Any, gamma: Value, beta: Value, mean: Value, variance: Value,
-    *, epsilon: float, momentum: Any, spatial: int = 1, is_test: int = 1, training_mode: int = 0,
+    context: Context, x: Any, gamma: Value, beta: Value, mean: Value, variance: Value,
+    *, epsilon: float = 1e-5, momentum: Any = None, spatial: int = 1, is_test: int = 0,
+    training_mode: int = 0,
 ) -> Value:  # fmt: skip
     x = signal(x)
-    if training_mode or not is_test:
-        raise HwNeuronError("it is in training mode; export the model in evaluation mode")
+    context.check_inference(is_test, training_mode)
     expected = (x.shape[1:2] if spatial else x.shape[1:]) or (1,)
 
     def by_feature(value: Value) -> Array:
@@ -139,9 +151,10 @@ def scaler(_: Context, x: Any, *, offset: Any = (0.0,), scale: Any = (1.0,)) -> 
     return x.then(Shift(-x.by_feature(offset)), Gain(x.by_feature(scale)))
 
 
-def softmax(head: str, context: Context, x: Any, *, axis: int) -> Value:
+def softmax(head: str, context: Context, x: Any, *, axis: int | None = None) -> Value:
     """Before opset 13, it works on all the axes from `axis` on."""
     x = signal(x)
+    axis = (-1 if context.opset >= 13 else 1) if axis is None else axis
     x.check_spanned(x.shape[axis] if context.opset >= 13 else prod(x.shape[axis:]), axis)
     return x.then(Head(head))
 
@@ -152,44 +165,50 @@ def log(_: Context, x: Any) -> Value:
     return replace(x, steps=(*x.steps[:-1], Head("log_softmax")))
 
 
-def activation(name: str, _: Context, x: Value, **parameters: float) -> Value:
-    """For operators whose attributes are named as the activation's parameters are."""
-    return signal(x).then(Activation(name, **parameters))
+def activation(name: str, _: Context, x: Value) -> Value:
+    return signal(x).then(Activation(name))
 
 
-def selu(context: Context, x: Value, *, alpha: float, gamma: float) -> Value:
-    return activation("elu", context, x, alpha=alpha, gain=gamma)
+def leaky_relu(_: Context, x: Value, *, alpha: float = 0.01) -> Value:
+    return signal(x).then(Activation("leaky_relu", alpha=alpha))
 
 
-def gelu(context: Context, x: Value, *, approximate: str) -> Value:
+def elu(_: Context, x: Value, *, alpha: float = 1) -> Value:
+    return signal(x).then(Activation("elu", alpha=alpha))
+
+
+def selu(
+    _: Context, x: Value, *, alpha: float = SELU["alpha"], gamma: float = SELU["gain"]
+) -> Value:
+    return signal(x).then(Activation("elu", alpha=alpha, gain=gamma))
+
+
+def hard_sigmoid(_: Context, x: Value, *, alpha: float = 0.2, beta: float = 0.5) -> Value:
+    return signal(x).then(Activation("hard_sigmoid", alpha=alpha, beta=beta))
+
+
+def gelu(context: Context, x: Value, *, approximate: str = "none") -> Value:
     if approximate != "none":
         raise HwNeuronError(f"only the exact GELU is supported, not approximate={approximate!r}")
     return activation("gelu", context, x)
 
 
-def swish(context: Context, x: Value, *, alpha: float) -> Value:
+def swish(context: Context, x: Value, *, alpha: float = 1) -> Value:
     if alpha != 1:
         raise HwNeuronError(f"only alpha=1 is supported, not {alpha}")
     return activation("silu", context, x)
 
 
-def _scalar(value: Any, what: str) -> float:
-    distinct = np.unique(constant(value, what).astype(np.float64))
-    if len(distinct) != 1:
-        raise HwNeuronError(f"its {what} differs between neurons, and a layer has one activation")
-    return float(distinct[0])
-
-
-def p_relu(context: Context, x: Value, slope: Value) -> Value:
-    return activation("leaky_relu", context, x, alpha=_scalar(slope, "slope"))
+def p_relu(_: Context, x: Value, slope: Value) -> Value:
+    return signal(x).then(uniform_slope(constant(slope, "slope")))
 
 
 def clip_between(
     _: Context, x: Value, low: Any = None, high: Any = None,
     *, min: float = -UNBOUNDED, max: float = UNBOUNDED,
 ) -> Value:  # fmt: skip
-    low = min if low is None else _scalar(low, "minimum")
-    high = max if high is None else _scalar(high, "maximum")
+    low = min if low is None else shared_value(constant(low, "minimum"), "minimum")
+    high = max if high is None else shared_value(constant(high, "maximum"), "maximum")
     return signal(x).then(clip(low, high))
 
 
@@ -211,11 +230,11 @@ OPERATORS: dict[str, Callable[..., Value]] = {
     "BatchNormalization": batch_normalization,
     "Clip": clip_between,
     "Div": partial(arithmetic, np.divide),
-    "Elu": partial(activation, "elu"),
+    "Elu": elu,
     "Gelu": gelu,
     "Gemm": gemm,
-    "HardSigmoid": partial(activation, "hard_sigmoid"),
-    "LeakyRelu": partial(activation, "leaky_relu"),
+    "HardSigmoid": hard_sigmoid,
+    "LeakyRelu": leaky_relu,
     "Log": log,
     "LogSoftmax": partial(softmax, "log_softmax"),
     "MatMul": mat_mul,

@@ -6,14 +6,15 @@ from math import prod
 from typing import Any
 
 import numpy as np
-from onnx import TensorProto, helper
 
 from hwneuron.errors import HwNeuronError
+from hwneuron.io.models.onnx_file import ELEMENTS, element_type
 from hwneuron.io.models.onnx_tail import binary_pair
-from hwneuron.io.models.onnx_values import Array, Context, Signal, Value, Verdict, constant
+from hwneuron.io.models.onnx_values import Array, Context, Value, Verdict, constant
+from hwneuron.io.models.signal import Signal
 from hwneuron.limits import MAX_WEIGHTS, check_limit
 
-_FLOATS = (TensorProto.FLOAT, TensorProto.DOUBLE, TensorProto.FLOAT16, TensorProto.BFLOAT16)
+_FLOATS = ("FLOAT", "DOUBLE", "FLOAT16", "BFLOAT16")
 
 
 def _rearranged(x: Value, move: Callable[[Array], Array]) -> Value:
@@ -31,33 +32,44 @@ def identity(_: Context, x: Value) -> Value:
     return x
 
 
-def constant_node(_: Context, **value: Any) -> Value:
-    [(kind, content)] = value.items()
-    if kind == "sparse_value":
-        raise HwNeuronError("sparse tensors are not supported")
-    return np.asarray(content, np.float32 if "float" in kind else None)
+def constant_node(
+    _: Context, *, value: Any = None, value_float: Any = None, value_floats: Any = None,
+    value_int: Any = None, value_ints: Any = None, value_string: Any = None,
+    value_strings: Any = None,
+) -> Value:  # fmt: skip
+    forms = (value, value_float, value_floats, value_int, value_ints, value_string, value_strings)
+    [content] = (form for form in forms if form is not None)
+    return np.asarray(content)
 
 
 def dropout(
-    _: Context, x: Value, rate: Any = None, training: Any = None,
-    *, ratio: Any = None, seed: Any = None, is_test: int = 1,
+    context: Context, x: Value, rate: Any = None, training: Any = None,
+    *, ratio: Any = None, seed: Any = None, is_test: int = 0,
 ) -> Value:  # fmt: skip
-    if not is_test or (training is not None and constant(training, "training mode").any()):
-        raise HwNeuronError("it is in training mode; export the model in evaluation mode")
+    context.check_inference(is_test, training is not None and constant(training, "mode").any())
     return x
 
 
 def cast(_: Context, x: Value, *, to: Any, saturate: Any = None, round_mode: Any = None) -> Value:
     """A cast between float types leaves the signal alone: the reference is float64 throughout."""
-    to = TensorProto.DataType.Value(to) if isinstance(to, str) else to
+    codes = {element[0]: code for code, element in ELEMENTS.items()}  # opset 1 names the type
+    name, dtype, _field = element_type(codes.get(to, to))
     if isinstance(x, np.ndarray):
-        return x.astype(helper.tensor_dtype_to_np_dtype(to))
-    if to not in _FLOATS and (isinstance(x, Signal) or x.kind == "pair"):
-        raise HwNeuronError(f"it casts the signal to {TensorProto.DataType.Name(to)}")
+        return x.astype(np.float32 if name == "BFLOAT16" else dtype)
+    if name not in _FLOATS and (isinstance(x, Signal) or x.kind == "pair"):
+        raise HwNeuronError(f"it casts the signal to {name}, and only float types are supported")
     return x
 
 
-def flatten(_: Context, x: Value, *, axis: int) -> Value:
+def cast_like(
+    context: Context, x: Value, like: Value, *, saturate: Any = None, round_mode: Any = None
+) -> Value:
+    if isinstance(like, Signal) or constant(like, "target").dtype.kind == "f":
+        return cast(context, x, to="DOUBLE")
+    return cast(context, x, to="INT64")
+
+
+def flatten(_: Context, x: Value, *, axis: int = 1) -> Value:
     return _rearranged(x, lambda array: array.reshape(prod(array.shape[:axis]), -1))
 
 
@@ -104,7 +116,7 @@ def _selected(x: Value) -> Array:
     return x
 
 
-def gather(_: Context, x: Value, indices: Value, *, axis: int) -> Value:
+def gather(_: Context, x: Value, indices: Value, *, axis: int = 0) -> Value:
     data, places = _selected(x), constant(indices, "indices")
     check_limit("its result's size", data.size // data.shape[axis] * places.size, MAX_WEIGHTS)
     return np.asarray(np.take(data, places, axis))
@@ -134,6 +146,7 @@ def concat(_: Context, *parts: Value, axis: int = 1) -> Value:
 
 OPERATORS: dict[str, Callable[..., Value]] = {
     "Cast": cast,
+    "CastLike": cast_like,
     "Concat": concat,
     "Constant": constant_node,
     "Dropout": dropout,

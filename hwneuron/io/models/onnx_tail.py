@@ -7,7 +7,8 @@ import numpy as np
 
 from hwneuron.errors import HwNeuronError
 from hwneuron.io.models.chain import Gain, Shift
-from hwneuron.io.models.onnx_values import Context, Signal, Value, Verdict, constant, signal
+from hwneuron.io.models.onnx_values import Context, Value, Verdict, constant, signal
+from hwneuron.io.models.signal import Signal
 
 BRANCH = "it joins two branches, and hwneuron runs one chain of dense layers"
 
@@ -29,7 +30,9 @@ def _scores(x: Value) -> Signal:
     return x.scores if isinstance(x, Verdict) and x.kind == "pair" else signal(x)
 
 
-def arg_max(_: Context, x: Value, *, axis: int, keepdims: int, select_last_index: int = 0) -> Value:
+def arg_max(
+    _: Context, x: Value, *, axis: int = 0, keepdims: int = 1, select_last_index: int = 0
+) -> Value:
     scores = _scores(x)
     if select_last_index:
         raise HwNeuronError("select_last_index is set, and hwneuron gives a tie to the first class")
