@@ -8,7 +8,8 @@ from typing import Any
 
 from numpy.typing import ArrayLike, NDArray
 
-from hwneuron.design.design import DesignSpec
+from hwneuron.api.unit import Unit
+from hwneuron.design.design import DesignSpec, Layer
 from hwneuron.engine.design import DesignRunner, LayerCodes
 from hwneuron.files import StrPath
 from hwneuron.reference.functions import Floats
@@ -16,6 +17,10 @@ from hwneuron.reference.functions import Floats
 
 class Design(DesignSpec):
     """A network on a fixed-point datapath. It is frozen; `replace` makes a changed copy."""
+
+    def __post_init__(self) -> None:
+        vars(self)["layers"] = [Layer(layer.mac, Unit.of(layer.unit)) for layer in self.layers]
+        super().__post_init__()
 
     @staticmethod
     def of(spec: DesignSpec) -> Design:
