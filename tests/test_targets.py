@@ -147,6 +147,20 @@ def test_a_wrapping_target_is_safe_far_outside_the_calibration_data(large_weight
     assert abs(sums - exact - layer.bias.to_float(layer.biases)).max() <= 2 * layer.output.step
 
 
+def test_the_biases_round_on_a_target_that_floors(large_weights):
+    network, x = large_weights
+    design = hn.quantize(hn.Network([hn.Dense(network.layers[0].weights)]), x, target="cmsis-q7")
+    error = design(x) - network.layers[0].sums(x) + network.layers[0].biases
+    assert abs(error.mean()) < 0.1 * design.output.step
+
+
+def test_an_accumulator_with_no_room_for_weights_is_refused(tmp_path, large_weights):
+    text = CliRunner().invoke(main, ["targets", "ti-c54x", "--toml"]).stdout
+    (tmp_path / "tiny.toml").write_text(text.replace("= 40", "= 16"))
+    with pytest.raises(hn.HwNeuronError, match="16-bit accumulator of tiny leaves no bits"):
+        hn.quantize(*large_weights, target=tmp_path / "tiny.toml")
+
+
 @pytest.mark.parametrize(
     ("name", "signal", "given", "expected"),
     [

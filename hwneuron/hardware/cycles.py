@@ -76,7 +76,7 @@ def _shared(design: DesignSpec, macs: int, batch: int) -> Cycles:
         LayerCycles(
             (end - start) * batch,
             plan.macs * layer.lanes,
-            f"{_counted(layer.passes, 'pass')} of {_counted(layer.steps, 'step')}",
+            f"in {_counted(layer.passes, 'pass')} of {_counted(layer.steps, 'step')}",
         )
         for layer, (start, end) in zip(plan.layers, pairwise(starts), strict=True)
     )
@@ -116,7 +116,7 @@ def _simd(layer: Layer, target: Target, macs: int, batch: int) -> LayerCycles:
     mac = layer.mac
     passes = ceil(mac.n_out / macs)
     cycles = passes * (1 + mac.n_in + _unit_instructions(layer)) + mac.n_out
-    mapping = f"{_counted(passes, 'pass')}, up to {min(macs, mac.n_out):,} processors busy"
+    mapping = f"in {_counted(passes, 'pass')}, up to {min(macs, mac.n_out):,} processors busy"
     return LayerCycles(batch * cycles, macs, mapping)
 
 
@@ -129,7 +129,7 @@ def _vector(layer: Layer, target: Target, macs: int, batch: int) -> LayerCycles:
     peak_columns = vector_split(*widths, word=word)[1]
     blocks = ceil(mac.n_in / rows) * ceil(mac.n_out / columns)
     cycles = load + (blocks - 1) * max(batch, load) + batch + blocks
-    mapping = f"{_counted(blocks, 'block')} of {rows}×{columns}"
+    mapping = f"in {_counted(blocks, 'block')} of {rows}×{columns}"
     if columns < peak_columns:
         mapping += f"; {rows}×{peak_columns} cannot hold its {sum_bits}-bit sums"
     activations = batch * mac.n_out * _unit_instructions(layer)
@@ -140,7 +140,7 @@ def _systolic(layer: Layer, target: Target, macs: int, batch: int) -> LayerCycle
     rows, columns = array_shape(target, macs)
     folding = fold(target.timing.dataflow, rows, columns, batch, layer.mac.n_in, layer.mac.n_out)
     folds = _counted(folding.folds, "fold")
-    mapping = f"{folds} of {folding.length:,} cycles on {rows}×{columns} cells"
+    mapping = f"in {folds} of {folding.length:,} cycles on {rows}×{columns} cells"
     return LayerCycles(folding.last_cycle, macs, mapping)
 
 

@@ -1,6 +1,7 @@
 """Gives a design a target's arithmetic."""
 
 from hwneuron.arithmetic.cast import Limit
+from hwneuron.arithmetic.integers import Span
 from hwneuron.design.accumulation import Accumulation
 from hwneuron.design.design import DesignSpec
 from hwneuron.design.mac import MacSpec
@@ -11,6 +12,7 @@ from hwneuron.hardware.targets import Target, listed
 from hwneuron.reference.activation import Activation
 
 SIGNALS = ("input", "weight", "bias", "output")
+_MOST_RESCALINGS = 16  # one is usual; rounding the weights up can call for another
 
 
 def operand_widths(target: Target, signal: str) -> tuple[int, ...]:
@@ -64,19 +66,53 @@ def constrain_format(target: Target, signal: str, fmt: Format) -> Format:
 def constrain_mac(target: Target, mac: MacSpec, *, calibrated: bool = True) -> MacSpec:
     """`mac` with the target's products, accumulator, lanes, and rounding and overflow of sums.
 
-    If its binary points were `calibrated`, not dictated by the user, they also move as far as is
-    needed to prove that the accumulator never overflows and that no stored sum wraps.
+    If its binary points were `calibrated`, not dictated by the user, it is also set up as a
+    programmer would: they move as far as is needed to prove that the accumulator never overflows
+    and that no stored sum wraps, and where the target only floors, the biases do the rounding.
     """
-    rules = target.arithmetic
-    if calibrated:
-        mac = mac.replace(output=constrain_format(target, "output", mac.output))
-        while (excess := accumulator_bits(target, mac) - (rules.accumulator_width or 1 << 20)) > 0:
-            if not mac.weights.any() and not mac.biases.any():
-                break
-            coarser = mac.weight.replace(frac=mac.weight.frac - excess)
-            mac = mac.replace(weight=coarser, weights=coarser.cast(mac.weights, mac.weight))
-    mac = _with_datapath(target, mac, calibrated)
-    return _with_unwrapped_output(mac) if calibrated and rules.overflow == "wrap" else mac
+    if not calibrated:
+        return _with_datapath(target, mac, calibrated)
+    rules, wants_nearest = target.arithmetic, mac.output.rounding.startswith("half")
+    mac = mac.replace(output=constrain_format(target, "output", mac.output))
+    mac = _with_datapath(target, _with_room(target, mac), calibrated)
+    if rules.overflow == "wrap":
+        mac = _with_unwrapped_output(mac)
+    return _with_half_step(target, mac) if wants_nearest and rules.rounding == "floor" else mac
+
+
+def _with_room(target: Target, mac: MacSpec) -> MacSpec:
+    """Scale the weights down until the accumulator holds every sum."""
+    width, scaled = target.arithmetic.accumulator_width, mac
+    for _ in range(_MOST_RESCALINGS):
+        if not width or (excess := accumulator_bits(target, scaled) - width) <= 0:
+            if scaled.weights.any() or not _weights_dominate(target, mac):
+                return scaled
+            break
+        coarser = scaled.weight.replace(frac=scaled.weight.frac - excess)
+        scaled = mac.replace(weight=coarser, weights=coarser.cast(mac.weights, mac.weight))
+    raise HwNeuronError(
+        f"the {width}-bit accumulator of {target.name} leaves no bits for the weights of a layer "
+        f"of {mac.n_in:,} {mac.input.width}-bit inputs; choose narrower inputs or another target"
+    )
+
+
+def _weights_dominate(target: Target, mac: MacSpec) -> bool:
+    """Whether the products reach further than the biases."""
+    biases_alone = mac.replace(weights=0 * mac.weights)
+    return accumulator_bits(target, mac) > accumulator_bits(target, biases_alone)
+
+
+def _with_half_step(target: Target, mac: MacSpec) -> MacSpec:
+    """Add half an output step to each bias, so that flooring rounds to nearest."""
+    frac = max(mac.bias.frac, mac.output.frac + 1)
+    biases = (mac.biases.astype(object) << frac - mac.bias.frac) + (1 << frac - mac.output.frac - 1)
+    width = max(Span(biases.min(), biases.max()).bits, mac.bias.width)
+    if not Accumulation(mac).output_cast.right or width > operand_widths(target, "bias")[-1]:
+        return mac
+    moved = mac.replace(biases=biases, bias=mac.bias.replace(width=width, frac=frac, signed=True))
+    overflows = accumulator_bits(target, moved) > (target.arithmetic.accumulator_width or 1 << 20)
+    wraps = Accumulation(moved).output_cast.limit == Limit.WRAP
+    return mac if overflows or wraps else moved
 
 
 def accumulator_frac(target: Target, mac: MacSpec) -> int:

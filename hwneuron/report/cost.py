@@ -40,7 +40,7 @@ def _speed(estimate: Estimate) -> str:
     return (
         f"{work} takes {estimate.cycles:,} cycles ({scaled(estimate.latency, 's')} at "
         f"{estimate.target.timing.clock_mhz:g} MHz), and it does "
-        f"{scaled(estimate.throughput, 'samples')} a second"
+        f"{float(f'{estimate.throughput:.3g}'):,.12g} samples a second"
     )
 
 
@@ -54,9 +54,9 @@ def cost_report(estimates: Sequence[Estimate]) -> Report:
     if first.fits:
         conclusion = f"It fits {_with_macs(first)}: {_speed(first)}."
     else:
-        conclusion = "\n".join(
-            [f"It does not fit {_with_macs(first)}.", *first.misfits, _remedy([first])]
-        )
+        why = "it is too large" if first.shortages else "the target would give other bits"
+        verdict = f"It does not fit {_with_macs(first)}: {why}."
+        conclusion = "\n".join([verdict, *first.misfits, _remedy([first])])
     return Report(title, conclusion, [*_details(first), *_notes(estimates)])
 
 
@@ -139,7 +139,7 @@ def _side_by_side(estimates: Sequence[Estimate]) -> Table:
         (
             each.target.name,
             _count(each.macs),
-            "yes" if each.fits else "NO",
+            "yes" if each.fits else "no: size" if each.shortages else "no: bits",
             _count(each.cycles),
             scaled(each.latency, "s"),
             scaled(each.throughput),
@@ -230,17 +230,18 @@ def _draw_curves(figure: Any, series: Sequence[Sequence[Estimate]]) -> None:
     for place, (axes, (label, value)) in enumerate(zip(every_axes, panels.items(), strict=True)):
         for number, line in enumerate(series):
             points = sorted((e for e in line if place < 2 or e.shares), key=lambda e: e.macs)
-            name, colour = literal(line[0].target.name), f"C{number}"
-            axes.plot(
-                [e.macs for e in points], list(map(value, points)), "o-", c=colour, label=name
-            )
-            unfit = [each for each in points if not each.fits]
-            axes.plot([e.macs for e in unfit], list(map(value, unfit)), "o", c=colour, mfc="white")
+            # Parts that share a schedule have the same curve, so the earlier dots are larger.
+            style = {"color": f"C{number}", "marker": "o", "ms": max(10 - 2.5 * number, 4)}
+            name, unfit = literal(line[0].target.name), [each for each in points if not each.fits]
+            axes.plot([e.macs for e in points], list(map(value, points)), label=name, **style)
+            axes.plot([e.macs for e in unfit], list(map(value, unfit)), ls="", mfc="white", **style)
         axes.set_xscale("log", base=2)
         axes.xaxis.set_major_formatter("{x:g}")
         axes.set(xlabel="MACs", ylabel=label)
         if place == 0:
-            axes.set_yscale("log")
+            axes.set_yscale("log", subs=[2, 5])
+            axes.yaxis.set_major_formatter("{x:,.0f}")
+            axes.yaxis.set_minor_formatter("{x:,.0f}")
         else:
             axes.set_ylim(bottom=0)
     if len(panels) > 2:

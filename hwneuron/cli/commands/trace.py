@@ -46,7 +46,7 @@ def command(
     from hwneuron.api.trace import trace
 
     selection = {name: settings.pop(name) for name in ("layer", "neuron", "cycles", "rows")}
-    inputs = open_inputs(design, data, **settings)
+    inputs = open_inputs(design, data, inputs_only=True, **settings)
     result = trace(inputs.model, inputs.x, macs, sample=sample).select(**selection)
     show(result, as_json, html, plot)
     if vcd:
