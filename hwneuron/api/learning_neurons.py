@@ -172,7 +172,7 @@ def hopfield(
     flips = whole_number("flips", size // 8 if flips is None else flips, 0, size)
     check_limit("the number of weights", size * size, MAX_WEIGHTS)
     check_limit(
-        "the probes' number of cells", whole_number("trials", trials, 1) * stored.size, 1 << 22
+        "the probes' number of cells", whole_number("trials", trials, 1) * stored.size, 1 << 20
     )
     originals = np.tile(stored, (trials, 1))
     signs = np.tile(np.where(np.arange(size) < flips, -1, 1), (len(originals), 1))

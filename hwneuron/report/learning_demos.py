@@ -12,16 +12,16 @@ def xor_report(xor: Any) -> Report:
     one, two = xor.one_layer, xor.two_layers
     right = int(((xor.fixed_outputs > 0.5) == (xor.float_outputs > 0.5)).sum())
     conclusion = (
-        f"Of XOR's four rows, one layer learns {one.float_accuracy * 4:.0f} in float and "
-        f"{one.fixed_accuracy * 4:.0f} in fixed point, as no straight line separates them. "
-        f"The course's two layers get {right} on the datapath. Backpropagation through two layers "
-        f"learns {two.float_accuracy * 4:.0f} in float and {two.fixed_accuracy * 4:.0f} in fixed "
-        f"point. {two.cause or two.float_cause}"
+        f"No straight line separates XOR's rows, so one layer ends with a loss of "
+        f"{one.fixed_run.loss[-1]:.3g} in fixed point and {one.float_run.loss[-1]:.3g} in float. "
+        f"The course's two layers get {right} of the 4 rows right on the datapath. Backpropagation "
+        f"through two layers learns {two.fixed_accuracy * 4:.0f} in fixed point and "
+        f"{two.float_accuracy * 4:.0f} in float. {two.cause or two.float_cause}"
     )
     given = np.c_[xor.inputs, xor.hidden, xor.float_outputs, xor.fixed_outputs]
     runs = one.float_run, one.fixed_run, two.float_run, two.fixed_run
     learned = np.c_[xor.inputs, *(run.outputs for run in runs)]
-    blocks = [
+    blocks = (
         Table(
             "The course's network",
             ("x1", "x2", "neuron 1", "neuron 2", "float", "fixed point"),
@@ -33,8 +33,8 @@ def xor_report(xor: Any) -> Report:
             [[f"{cell:.3g}" for cell in row] for row in learned],
         ),
         Plot("Learning XOR", lambda figure: _draw_xor(figure, xor), (9.5, 3.1)),
-    ]
-    return Report("XOR", conclusion.strip(), blocks)  # type: ignore[arg-type]
+    )
+    return Report("XOR", conclusion.strip(), blocks)
 
 
 def _draw_xor(figure: Any, xor: Any) -> None:
@@ -68,7 +68,7 @@ def surface_report(surface: Any) -> Report:
     conclusion = (
         f"From an error of {training.float_run.loss[0]:.3g}, descent reaches {rows[0][3]} on the "
         f"smooth float surface and {rows[1][3]} on the stepped one of {training.formats.weight} "
-        f"weights, where {training.fixed_run.vanished_share:.0%} of the updates round to zero."
+        f"weights. {training.cause}"
     )
 
     def draw(figure: Any) -> None:
@@ -87,4 +87,4 @@ def surface_report(surface: Any) -> Report:
 
     columns = "", "weight", "bias", "error", "least on the grid", "levels on the grid"
     blocks = Table("Where descent ends", columns, rows), Plot("The descent", draw, (9, 4))
-    return Report("The error surface", conclusion, blocks)
+    return Report("The error surface", conclusion.strip(), blocks)

@@ -122,9 +122,8 @@ def hopfield_report(net: Any) -> Report:
     def draw_energy(figure: Any) -> None:
         plot = figure.subplots()
         for run, style in _sides(net):
-            plot.plot(run.energy.mean(axis=1), marker="o", **style)
-        plot.set(xlabel="sweep", ylabel="mean energy")
-        plot.locator_params(axis="x", integer=True)
+            plot.plot(run.energy.mean(axis=1), **style)
+        plot.set(xlabel="neurons updated", ylabel="mean energy")
         plot.legend()
 
     blocks = (

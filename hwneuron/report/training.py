@@ -165,6 +165,10 @@ def draw_curves(figure: Any, outcome: Outcome) -> None:
         plot.set(xlabel="epoch", ylabel=label)
         if factor == 100:
             plot.set_ylim(-2, 102)
-        elif min(exact.loss.min(), fixed.loss.min()) > 0:
+        elif (
+            0
+            < 50 * min(exact.loss.min(), fixed.loss.min())
+            < max(exact.loss.max(), fixed.loss.max())
+        ):
             plot.set_yscale("log")
     axes[0].legend()

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hwneuron.fixed.format import Format
+from hwneuron.reference.network import Network
 from hwneuron.training.arithmetic import Tally
 from hwneuron.training.fit import Run
 from hwneuron.training.losses import mean_loss
@@ -42,9 +44,8 @@ def verdicts(outcome: Outcome) -> tuple[Verdict, Verdict]:
         return exact_verdict, Verdict(status)
     if behind or exact_status == "learned":
         causes = " ".join(_datapath_causes(plan, fixed))
-        return exact_verdict, Verdict(
-            status, causes or "Nothing overflows or vanishes, but the steps are coarse; add bits."
-        )
+        noise = "Few values overflow or vanish, so the rounding errors add up; use more bits."
+        return exact_verdict, Verdict(status, causes or noise)
     return exact_verdict, Verdict(status, exact_verdict.cause)
 
 
@@ -59,7 +60,7 @@ def _constant_loss(plan: Plan) -> float:
 
 def _status(plan: Plan, run: Run, constant: float) -> str:
     loss, by_heart = run.loss[-1], not len(plan.problem.test)
-    if plan.rule.derivative and not loss <= 2 * max(run.loss[0], constant):
+    if plan.rule.derivative and not loss <= run.loss[0] + max(run.loss[0], _LEAST_GAIN * constant):
         return "diverged"
     if run.accuracy[-1] == 1 and (by_heart or not plan.rule.derivative):
         return "learned"
@@ -78,19 +79,24 @@ def _cause_in_any_arithmetic(plan: Plan, run: Run, status: str) -> str:
         largest = float(abs(inputs).max())
         advice = f", or scale the inputs, which reach {largest:.3g}" if largest > 4 else ""
         return f"The steps overshoot: the rate of {rate:g} is too high. Lower it{advice}."
+    if plan.rule_name == "random_search":
+        return "The more weights there are, the less often a random try helps. Run more epochs."
     for number, layer in enumerate(run.network.layers if plan.rule.derivative else (), 1):
         sums = layer.sums(inputs)
-        if (
-            plan.rule_name != "random_search"
-            and abs(layer.activation.derivative(sums)).mean() < 0.01
-        ):
+        if abs(layer.activation.derivative(sums)).mean() < 0.01:
             return (
                 f"Layer {number}'s neurons sit where {layer.activation} is flat, so no gradient "
                 "passes. Lower the rate, change the starting weights, or scale the inputs."
             )
         inputs = layer.activation(sums)
     middle = run.loss[len(run.loss) // 2 :]
-    if plan.rule.derivative and (np.diff(middle) < 0).all() and middle[-1] < 0.99 * middle[0]:
+    steady = len(middle) == 1 or (np.diff(middle) < 0).mean() > 0.8
+    fall = min(0.01 * middle[0], 0.05 * (run.loss[0] - middle[-1]))
+    if (
+        plan.rule.derivative
+        and steady
+        and run.loss[(len(run.loss) - 1) // 2] - middle[-1] > fall > 0
+    ):
         return f"The loss is still falling. Run more epochs, or raise the rate from {rate:g}."
     if len(plan.start.layers) == 1 and plan.problem.classes:
         return (
@@ -108,6 +114,13 @@ def _total(run: Run, role: str) -> Tally:
     return Tally(role, role, *np.sum([(0, 0, 0, 0), *counts], axis=0).tolist())
 
 
+def _share_at_ends(network: Network, fmt: Format) -> float:
+    values = np.concatenate(
+        [np.r_[layer.weights.ravel(), layer.biases] for layer in network.layers]
+    )
+    return float((abs(values) >= fmt.max_value).mean())
+
+
 def _datapath_causes(plan: Plan, run: Run) -> Iterator[str]:
     formats = plan.formats
     worst = max(run.tallies, key=lambda tally: tally.overflows / max(tally.values, 1))
@@ -116,6 +129,11 @@ def _datapath_causes(plan: Plan, run: Run) -> Iterator[str]:
         yield (
             f"{share * 100:.3g}% of the values of {worst.name} overflow {fmt}, which ends at "
             f"{fmt.max_value:.4g}; give the {worst.role} format more integer bits."
+        )
+    elif run.network and _share_at_ends(run.network, formats.weight) > 0.02:
+        yield (
+            f"Weights have reached the end of {formats.weight}, {formats.weight.max_value:.4g}; "
+            "give them more integer bits."
         )
     if formats.update.rounding in _DRIFTING:
         yield (

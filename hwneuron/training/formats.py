@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -69,6 +69,8 @@ def choose_formats(
     reach: Mapping[str, float],
     usual_bits: int = 16,
     usual_rounding: str = "half_even",
+    growing: Collection[str] = (),
+    /,
     *,
     bits: int | None = None,
     format: Format | str | None = None,
@@ -79,7 +81,8 @@ def choose_formats(
     """`format` is used for every role; `bits` places each role's binary point for its `reach`.
 
     `weight_format` and the like override either, and `rounding` and `overflow` apply to them all.
-    Updates follow the weights unless they are given a format.
+    Updates follow the weights unless they are given a format. From 12 bits up, the `growing`
+    roles spend one or two of them on more range.
     """
     for name in single:
         one_of("option", name, [f"{role}_format" for role in ROLES])
@@ -94,7 +97,8 @@ def choose_formats(
         if given is None and role == "update":
             fmt = chosen["weight"].replace(signed=True)
         elif given is None and format is None:
-            fmt = reaching(width, reach[role]).replace(rounding=usual_rounding)
+            room = 2 ** min(max(width - 10, 0) // 2, 2) if role in growing else 1
+            fmt = reaching(width, reach[role] * room).replace(rounding=usual_rounding)
         else:
             fmt = Format.parse(format if given is None else given)  # type: ignore[arg-type]
         chosen[role] = fmt.replace(**modes)

@@ -19,7 +19,8 @@ _SIGN = Activation("bipolar_pseudo_linear", a=0)
 class Recall(NamedTuple):
     """`states` is [sweeps + 1, probes, neurons], from the probes themselves to where they settle.
 
-    `energy` is [sweeps + 1, probes]. `recalled` says which probes ended on their own pattern.
+    `energy` is [updates + 1, probes], after each neuron's turn. `recalled` says which probes ended
+    on their own pattern.
     """
 
     weights: Floats
@@ -59,14 +60,15 @@ def recall(a: Arithmetic, weights: Floats, probes: Floats, originals: Floats, se
     update, columns = a.compile(neuron, "input", "weight"), a.encode(weights, "weight")
     random, states = np.random.default_rng([seed, 1]), [probes]
     codes, (low, high) = a.encode(probes, "input").copy(), a.encode(np.array([-1.0, 1.0]), "input")
+    state, energy = probes.copy(), [-((probes @ weights) * probes).sum(axis=1) / 2]
     for _ in range(MOST_SWEEPS):
         for index in random.permutation(len(weights)):
             fired = update(codes, columns[:, index : index + 1])[:, 0] > 0
             codes[:, index] = np.where(fired, high, low)
-        state = np.where(codes > 0, 1.0, -1.0)
+            change = np.where(fired, 1, -1) - state[:, index]
+            state[:, index] += change
+            energy.append(energy[-1] - change * (state @ weights[index]))
         if (state == states[-1]).all():
             break
-        states.append(state)
-    history = np.array(states)
-    energy = -((history @ weights) * history).sum(axis=-1) / 2
-    return Recall(weights, history, energy, (history[-1] == originals).all(axis=1))
+        states.append(state.copy())
+    return Recall(weights, np.array(states), np.array(energy), (state == originals).all(axis=1))

@@ -102,8 +102,8 @@ def make_plan(
     inputs = start.standardize(problem.x[problem.train[:_PROBED_ROWS]]).astype(np.float64)
     rate = settings.rate
     if rate is None:  # squared error on a linear output is stable below 2 / |x|**2
-        unbounded = loss == "squared" and last.is_identity
-        rate = min(0.1, 0.25 / (1 + np.square(inputs).sum(axis=1).mean())) if unbounded else 0.1
+        margin = 0.25 if loss == "squared" and last.is_identity else 10
+        rate = np.clip(margin / (1 + np.einsum("ij,ij", inputs, inputs) / len(inputs)), 1e-12, 0.1)
     rule = Rule(positive("rate", rate), loss, bool(settings.steepness), name != "perceptron")
     batch = min(whole_number("batch", settings.batch, 1), len(problem.train))
     epochs = settings.epochs
@@ -117,8 +117,9 @@ def make_plan(
         rule.rate if name == "random_search" else None,
     )
     reach = _reach(problem, start, inputs, targets)
+    growing = ["weight", "sum", *["activation"] * (reach["activation"] > 2)]
     usual = (8, "half_even") if name == "perceptron" else (16, "stochastic")
-    formats = choose_formats(reach, *usual, **precision)
+    formats = choose_formats(reach, *usual, growing, **precision)
     return Plan(name, problem, start, targets, shift, rule, schedule, formats)
 
 
@@ -150,17 +151,19 @@ def _fresh_network(problem: Problem, settings: Settings, seed: int) -> Network:
     random, layers = np.random.default_rng([seed, 1]), []
     for (inputs, neurons), function in zip(shapes, functions, strict=True):
         activation = Activation.parse(function or "logistic")
-        std = _usual_std(activation, inputs) if settings.init_std is None else settings.init_std
+        std = settings.init_std
+        if std is None:
+            std = (_gain(activation) if len(layers) < len(hidden) else 1) / math.sqrt(inputs)
         weights = random.normal(0, within("init_std", std, 0, 1e6), (inputs + 1, neurons))
-        # The course starts a single layer's thresholds at random too.
-        layers.append(Dense(weights[1:], None if hidden else weights[0], activation))
+        unbiased = hidden and settings.init_std is not None
+        layers.append(Dense(weights[1:], None if unbiased else weights[0], activation))
     return Network(tuple(layers), None, problem.classes, *problem.normalisation(settings.normalize))
 
 
-def _usual_std(activation: Activation, inputs: int) -> float:
+def _gain(activation: Activation) -> float:
     """Keeps gradients the same size from layer to layer: He's start, for any activation."""
     slope = math.sqrt(np.square(activation.derivative(np.linspace(-1, 1, 20))).mean())
-    return 1 / (min(max(slope, 0.25), 4) * math.sqrt(inputs))
+    return 1 / min(max(slope, 0.25), 4)
 
 
 def _check_rule(name: str, loss: str, start: Network, logits: bool) -> None:
@@ -190,8 +193,9 @@ def _reach(problem: Problem, start: Network, signal: Floats, targets: Floats) ->
     wanted = float(abs(targets).max())
     reach = {"input": abs(ends).max() * over, "weight": 4.0, "sum": max(8.0, 2 * wanted)}
     if start.head:
-        reach["sum"] = 32.0
-    reach |= {"activation": 1.0, "gradient": 2 * max(wanted, 1)}
+        reach["sum"] = 16.0
+    slope = abs(start.layers[-1].activation.derivative([-0.1, 0.1])).max() or 1
+    reach |= {"activation": 1.0, "gradient": 2 * max(wanted, 1) * min(max(slope, 0.25), 1)}
     for layer in start.layers:
         sums = layer.sums(signal)
         signal = layer.activation(sums)

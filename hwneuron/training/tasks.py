@@ -14,7 +14,7 @@ TRUTH_TABLES = {"xor": (0, 1, 1, 0), "and": (0, 0, 0, 1), "or": (0, 1, 1, 1)}
 TASKS = ("letters", *TRUTH_TABLES, "digits")
 
 _GATE = Settings(hidden=4, activation="tanh", loss="squared", rate=4, batch=4, epochs=300)
-_BACKPROP = {"letters": Settings(rate=0.5, epochs=200), "digits": Settings(epochs=30)}
+_BACKPROP = {"letters": Settings(rate=0.25, batch=11, epochs=200), "digits": Settings(epochs=30)}
 
 
 def small_task(name: str) -> tuple[NDArray[Any], NDArray[Any]]:
@@ -30,6 +30,8 @@ def task_settings(name: str, asked: Settings, *, fresh: bool) -> Settings:
     plain = fresh and not asked.steepness and all(choice is None for choice in layered)
     rule = asked.rule or ("perceptron" if name == "letters" and plain else "backprop")
     usual = Settings(epochs=None if rule in ("perceptron", "random_search") else 100)
+    if rule == "delta" and name == "letters" and asked.output is None:
+        usual = Settings(rate=3, epochs=150)
     if rule == "backprop" and fresh:
         usual = _BACKPROP.get(name, _GATE)
         if usual is _GATE and any(choice is not None for choice in layered[1:]):
