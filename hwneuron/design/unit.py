@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from hwneuron.design.circuit import Circuit
+from hwneuron.design.circuit import Circuit, Node
 from hwneuron.errors import HwNeuronError
 from hwneuron.fixed.format import Format
 from hwneuron.reference.activation import Activation
@@ -35,11 +35,17 @@ class UnitSpec:
         return len(self.circuit.nodes) == 1 and self.input.same_codes(self.output)
 
     @property
-    def memory_bits(self) -> int:
-        """Every stored bit: each table's entries at the width they need, and stored constants."""
-        return sum(
-            span.width * node.stored
+    def stores(self) -> list[tuple[Node, int, int]]:
+        """Each table and stored constant, with its number of entries and their width."""
+        return [
+            (node, 1, span.width)
             if node.table is None
-            else max(span.width, node.value) * len(node.table)
+            else (node, len(node.table), max(span.width, node.value))
             for node, span in zip(self.circuit.nodes, self.circuit.spans, strict=True)
-        )
+            if node.stored or node.table is not None
+        ]
+
+    @property
+    def memory_bits(self) -> int:
+        """Every stored bit: entries, slopes, shift counts, breakpoints and other constants."""
+        return sum(count * width for _, count, width in self.stores)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -44,6 +44,7 @@ class Curve:
     input: Format
     output: Format
     clipped: bool = False
+    suspects: tuple[int, ...] = ()  # input codes that a survey must not step over
 
     @property
     def activation(self) -> Activation | None:
@@ -57,13 +58,13 @@ class Curve:
                 return np.clip(self.function(x), -_HUGE, _HUGE)
             return _call(self.function, x.ravel()).reshape(x.shape)
 
-    def _unclipped(self, codes: ArrayLike) -> Floats:
+    def unclipped(self, codes: ArrayLike) -> Floats:
         with np.errstate(over="ignore"):
             return np.ldexp(self.values(codes), self.output.frac).clip(-_HUGE, _HUGE)
 
     def ideal(self, codes: ArrayLike) -> Floats:
         """The output codes, not rounded, for input codes."""
-        steps = self._unclipped(codes)
+        steps = self.unclipped(codes)
         return self.saturated(steps) if self.clipped else steps
 
     def saturated(self, steps: ArrayLike) -> Floats:
@@ -71,14 +72,29 @@ class Curve:
                      for end in self.output.limits)  # fmt: skip
         return np.clip(steps, low, high)
 
+    def itself(self, codes: ArrayLike) -> Floats:
+        """The line y = x, saturated, in output steps."""
+        return self.saturated(
+            np.ldexp(np.asarray(codes, float), self.output.frac - self.input.frac)
+        )
+
     def nearest(self, steps: ArrayLike) -> Codes:
         return np.rint(self.saturated(steps)).astype(np.int64)
+
+    @property
+    def is_fully_surveyed(self) -> bool:
+        return self.input.width <= _SURVEYED_WIDTH
+
+    def also_at(self, code: int) -> Curve:
+        low, high = self.input.span
+        around = range(max(code - _OCTAVE_POINTS, low), min(code + _OCTAVE_POINTS, high) + 1)
+        return replace(self, suspects=(*self.suspects, *around))
 
     @cached_property
     def survey(self) -> tuple[Codes, Floats]:
         """Ascending input codes and their ideal outputs: all of them, unless the input is wide."""
         low, high = self.input.span
-        if self.input.width <= _SURVEYED_WIDTH:
+        if self.is_fully_surveyed:
             codes = np.arange(low, high + 1)
         else:
             # The strides are odd, or else the low bits of every code would be alike.
@@ -88,7 +104,8 @@ class Curve:
             ]
             ends = (2 << np.arange(high.bit_length(), dtype=np.uint64)) - 1
             upward = np.concatenate([[0], *octaves, ends.astype(np.int64)])
-            codes = np.unique(np.concatenate([upward, ~upward]) if low else upward)
+            suspects = np.array(self.suspects, np.int64)
+            codes = np.unique(np.concatenate([upward, ~upward if low else upward, suspects]))
         return codes, self.ideal(codes)
 
     @cached_property
@@ -111,7 +128,7 @@ class Curve:
         if not self.input.signed or self.input.width < 3:
             return None
         left, right = self.saturated(self.ideal(-codes)), self.saturated(ideal)
-        odd = Symmetry(round(2 * float(self._unclipped(0))))
+        odd = Symmetry(round(2 * float(self.unclipped(0))))
         for symmetry in Symmetry(None), odd:
             if abs(self.saturated(symmetry.reflect(left)) - right).max() <= 4 * self.noise:
                 return symmetry

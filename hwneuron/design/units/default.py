@@ -5,7 +5,9 @@ from functools import lru_cache
 from hwneuron.design.unit import UnitSpec
 from hwneuron.design.units.curve import Curve
 from hwneuron.design.units.exact import exact_unit
-from hwneuron.design.units.search import Goal, Search
+from hwneuron.design.units.goal import Goal
+from hwneuron.design.units.search import Search
+from hwneuron.errors import HwNeuronError
 from hwneuron.fixed.format import Format
 from hwneuron.reference.activation import Activation
 
@@ -21,7 +23,7 @@ def default_unit(function: Activation, input: Format, output: Format) -> UnitSpe
     curve = Curve(function, input, output, clipped=True)
     small_table = Goal("logic", ("table",), memory_bits=_BLOCK_RAM_BITS)
     return Search(curve, 1, small_table).run() or closest_unit(
-        curve, Goal("logic", ("quadratic", "pwl", "table"), effort=0.25)
+        curve, Goal("logic", ("quadratic", "pwl", "table"), effort=0.25, quick_to_run=True)
     )
 
 
@@ -31,6 +33,7 @@ def closest_unit(curve: Curve, goal: Goal) -> UnitSpec:
     one = min(largest, 2.0 ** min(curve.output.frac, 64))
     tolerance = max(1, one * _FINEST_ERROR, 64 * curve.noise)
     while not (unit := Search(curve, tolerance, goal).run()):
-        assert tolerance < 2.0**70, "a constant would have done"
-        tolerance *= 4
+        if tolerance > 2 * largest:
+            raise HwNeuronError(f"found no unit with {goal}; lift a restriction")
+        tolerance *= 4 if tolerance < 64 else 16
     return unit

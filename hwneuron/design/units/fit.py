@@ -119,7 +119,12 @@ def draw(frame: Frame, starts: Codes, lengths: Codes, precision: Precision) -> D
         end_slopes = slope, slope + bend * (2 * width - 1)
         backward = np.minimum(*(frame.direction * end for end in end_slopes)) < 0
         low[backward] = np.inf
-    return Draws(slope, bend, low, high, (slope + bend * last) * last)
+    rise = (slope + bend * last) * last
+    if frame.through and frame.direction:  # the last segment must not pass the tail
+        stops = (starts + lengths)[:, None]
+        tail = np.floor(frame.curve.itself(np.ldexp(stops, frame.drop)) + 0.5) - frame.base
+        high = np.where(stops > frame.last, np.minimum(high, tail + 1 - rise), high)
+    return Draws(slope, bend, low, high, rise)
 
 
 def choose(frame: Frame, draws: Draws, precision: Precision, before: Floats) -> Choice:

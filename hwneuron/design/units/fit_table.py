@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
 
@@ -114,19 +115,18 @@ def in_order(knots: Floats, direction: int) -> Floats:
 
 
 def interpolated_tables(frame: Frame, most: int) -> Iterator[UnitSpec]:
-    curve, sizes = frame.curve, 0
-    for cells in _layouts(frame, 0, most):
-        knots, error = knot_values(curve, cells)
-        if error >= frame.room or not cells.shift:
-            continue
-        for at, code in _tail_ends(frame, cells).items():
-            knots[at] = code
-        knots = in_order(knots, -frame.direction if frame.fold else frame.direction)
-        guard = math.ceil(-math.log2(2 * (frame.room - error)))
-        for bits in guard - 1, guard, guard + 1:
-            if abs(knots).max() * 2.0**bits < 2**62:
-                codes = np.rint(np.ldexp(knots, bits)).astype(np.int64)
-                yield interpolated_unit(curve, cells, codes, bits)
-        sizes += 1
-        if sizes > _SIZES_TRIED:
-            return
+    """A last knot that is held to the tail's code may need a cell more, to come down to it."""
+    for beyond in 0, 1:
+        fitted = (
+            (cells, *knot_values(frame.curve, cells)) for cells in _layouts(frame, beyond, most)
+        )
+        close = (fit for fit in fitted if fit[0].shift and fit[2] < frame.room)
+        for cells, knots, error in islice(close, _SIZES_TRIED):
+            for at, code in _tail_ends(frame, cells).items():
+                knots[at] = code
+            knots = in_order(knots, -frame.direction if frame.fold else frame.direction)
+            guard = math.ceil(-math.log2(2 * (frame.room - error)))
+            for bits in range(guard - 1, guard + 3):
+                if abs(knots).max() * 2.0**bits < 2**62:
+                    codes = np.rint(np.ldexp(knots, bits)).astype(np.int64)
+                    yield interpolated_unit(frame.curve, cells, codes, bits)

@@ -32,7 +32,8 @@ class Frame:
 
     Below position `first` the output is the constant `tails[0]`, and above `last`, `tails[1]`.
     Folding onto the negative half keeps the most negative code in range, and gives a sigmoid only
-    positive coefficients. `landmarks` are positions that a fit always samples.
+    positive coefficients. `landmarks` are positions that a fit always samples. If the function
+    ends as y = x, it may go `through`: the upper tail is then the input itself, rounded.
     """
 
     curve: Curve
@@ -45,6 +46,7 @@ class Frame:
     direction: int
     codes: Span  # what the fitted stretch may give
     landmarks: Codes
+    through: bool
 
     @property
     def room(self) -> float:
@@ -54,6 +56,11 @@ class Frame:
     @property
     def trim(self) -> float:
         return self.room * _TRIM
+
+    @property
+    def overshoots(self) -> bool:
+        """Whether fits run on past the output's limits, which spares them saturation's corner."""
+        return not self.curve.output.limits.holds(self.codes)
 
     @property
     def base(self) -> int:
@@ -72,9 +79,10 @@ class Frame:
 
     def band(self, positions: Codes, complete: NDArray[np.bool_], trim: float) -> Band:
         """Rows that are not `complete` are samples, so they allow for the worst of rounding."""
-        least = most = self.curve.ideal(positions << self.drop)
+        ideal = self.curve.unclipped if self.overshoots else self.curve.ideal
+        least = most = ideal(positions << self.drop)
         if self.drop:
-            other = self.curve.ideal((positions << self.drop) + ((1 << self.drop) - 1))
+            other = ideal((positions << self.drop) + ((1 << self.drop) - 1))
             least, most = np.minimum(least, other), np.maximum(most, other)
         low, high, margin = most - self.tolerance, least + self.tolerance, self.room * _MARGIN
         low = np.where(complete, np.ceil(low), low + (1 + margin)) + trim
@@ -86,7 +94,13 @@ class Frame:
 
 
 def frame_for(
-    curve: Curve, tolerance: float, fold: Symmetry | None, loss: float, landmarks: Codes
+    curve: Curve,
+    tolerance: float,
+    fold: Symmetry | None,
+    loss: float,
+    landmarks: Codes,
+    *,
+    may_go_through: bool,
 ) -> Frame:
     """`loss` is the share of the room that dropping low input bits may take."""
     codes, ideal = curve.survey
@@ -98,12 +112,19 @@ def frame_for(
     if fold and fold.mirror is not None:  # the halves must not cross where they meet
         tails[1] = (fold.mirror + (direction < 0)) // 2
     left, right = (np.flatnonzero(abs(ideal - float(tail)) > tolerance) for tail in tails)
+    through = False
+    if may_go_through and not fold:
+        rounding = 0.5 * (curve.input.frac > curve.output.frac)
+        nearly = min(tolerance, 0.25 + tolerance / 2)  # leaves the last segment room to join it
+        apart = np.flatnonzero(abs(ideal - curve.itself(codes)) + rounding > nearly)
+        if through := bool(apart.size and right.size and apart[-1] < right[-1]):
+            right = apart
     # Between surveyed codes nothing is known, so a tail ends at a surveyed one.
+    top = -1 if fold else curve.input.max_code
     ends = [
         int(codes[left[0] - 1]) + 1 if left.size else int(codes[-1]),
-        int(codes[right[-1] + 1]) - 1 if right.size and right[-1] + 1 < len(codes) else -1,
+        int(codes[right[-1] + 1]) - 1 if right.size and right[-1] + 1 < len(codes) else top,
     ]
-    top = -1 if fold else curve.input.max_code
     first, last = sorted(min(max(end, curve.input.min_code), top) for end in ends)
     last = top if fold else last
 
@@ -116,8 +137,14 @@ def frame_for(
     else:
         reach = curve.nearest([ideal.min() - tolerance, ideal.max() + tolerance])
         allowed = Span(*reach.tolist())
+    if curve.output.width <= _POSITION_BITS:
+        raw, spare = curve.unclipped(codes), (allowed.high - allowed.low) // 4
+        allowed = Span(
+            allowed.low - spare * bool(raw.min() < curve.output.limits.low - 2),
+            allowed.high + spare * bool(raw.max() > curve.output.limits.high + 2),
+        )
     marks = np.unique((np.minimum(landmarks, -landmarks) if fold else landmarks) >> drop)
     return Frame(
         curve, tolerance, fold, drop, first >> drop, last >> drop, (tails[0], tails[1]),
-        direction, allowed, marks,
+        direction, allowed, marks, through,
     )  # fmt: skip

@@ -8,7 +8,6 @@ from operator import or_
 
 import numpy as np
 
-from hwneuron.arithmetic.integers import clamp
 from hwneuron.design.unit import UnitSpec
 from hwneuron.design.units.exact import signed_digits
 from hwneuron.design.units.segments import Segments
@@ -35,18 +34,19 @@ def piecewise_unit(segments: Segments) -> UnitSpec | None:
     from_start = (position - (bound(x, start >> grid) << grid)).named("from_start")
     place = from_start.low_bits((stop - start - 1).bit_length()).named("place")
     if uniform:
-        index, offset, order = (place >> grid).min(len(lengths) - 1), place, range(len(lengths))
+        index, offset = (place >> grid).min(len(lengths) - 1), place
+        order = list(range(len(lengths)))
     else:
         index, origin, order = _locate(place >> grid, ((edges[:-1] - start) >> grid).tolist())
         offset = place - (origin.named("origin") << grid)
     offset = offset.low_bits(int(lengths.max() - 1).bit_length()).named("offset")
-    y = _evaluate(segments, index.named("segment"), offset, list(order))
+    y = _evaluate(segments, index.named("segment"), offset, order)
 
     if frame.direction:  # the fit keeps to these codes, but the spans cannot tell
         y = y.low_bits((frame.codes.high - frame.base).bit_length()) + frame.base
-    else:
-        y = clamp(y, *curve.output.limits) if fold else y
     low_tail, high_tail = (bound(x, tail) for tail in frame.tails)
+    if frame.through:
+        high_tail = x.round(curve.input.frac, curve.output.replace(rounding="half_up"))
     y = ((position >> grid) < bound(x, stop >> grid)).named("before_end").select(y, high_tail)
     y = (from_start < 0).named("before_start").select(low_tail, y)
     if fold and fold.mirror is not None:
@@ -64,7 +64,7 @@ def _common_zeros(numbers: list[int]) -> int:
     return max((bits & -bits).bit_length() - 1, 0)
 
 
-def _locate(place: Wire, starts: list[int]) -> tuple[Wire, Wire, range | list[int]]:
+def _locate(place: Wire, starts: list[int]) -> tuple[Wire, Wire, list[int]]:
     """A binary search: the segment's row, its start, and the segment that each row holds.
 
     Each level has one comparator and its own table, so every breakpoint is stored once. A full

@@ -14,42 +14,16 @@ from hwneuron.design.units.curve import Codes, Curve, Symmetry
 from hwneuron.design.units.exact import exact_unit
 from hwneuron.design.units.fit_table import interpolated_tables, tables
 from hwneuron.design.units.frame import Frame, frame_for
-from hwneuron.design.units.logic import TABLE_BITS_PER_LUT, unit_area, unit_logic
+from hwneuron.design.units.goal import Goal
+from hwneuron.design.units.logic import TABLE_BITS_PER_LUT
 from hwneuron.limits import MAX_TABLE_ENTRIES
 
-# In the order tried: what is quick or often cheapest sets a ceiling that cuts the others short.
-KINDS = ("exact", "table", "quadratic", "pwl", "shift_add", "interpolated")
-OBJECTIVES = ("memory", "logic")
-
 # Each piecewise kind's degree and the terms in its slopes; and the multipliers of each kind.
-_SHAPES = {"quadratic": [(2, 0)], "pwl": [(1, 0)], "shift_add": [(1, 2), (1, 1)]}
+PIECEWISE = {"quadratic": [(2, 0)], "pwl": [(1, 0)], "shift_add": [(1, 2), (1, 1)]}
 _MULTIPLIERS = {"quadratic": 2, "pwl": 1, "interpolated": 1}
-_MOST_UNIFORM, _MOST_FREE, _MOST_KNOTS = 1 << 13, 1 << 10, 1 << 16
+_MOST_UNIFORM, _MOST_FREE, _MOST_KNOTS = 1 << 14, 1 << 10, 1 << 16
 _REFITS = 4
 _NEW_LANDMARKS = 16
-
-
-@dataclass(frozen=True)
-class Goal:
-    """What a search may build. `effort` scales how long it polishes; at 0 it takes the first fit.
-
-    `knots` fixes the breakpoints, as input codes; `segments` limits their number.
-    """
-
-    objective: str = "memory"
-    kinds: tuple[str, ...] = KINDS
-    breakpoints: tuple[str, ...] = ("uniform", "free")
-    multipliers: float = math.inf
-    memory_bits: float = math.inf
-    segments: int = MAX_TABLE_ENTRIES
-    knots: tuple[int, ...] = ()
-    fold: bool | None = None
-    effort: float = 1
-
-    def cost(self, unit: UnitSpec) -> float:
-        if self.objective == "logic":
-            return unit_area(unit)
-        return unit.memory_bits + unit_logic(unit).size * 2.0**-20
 
 
 @dataclass
@@ -92,11 +66,13 @@ class Search:
     def _fit(self, kind: str, fold: Symmetry | None) -> None:
         """Fits see only samples, so the codes where one goes wrong are sampled in the next."""
         loss = 0 if self.goal.knots else 1 / 16 if self.goal.objective == "memory" else 1 / 4
-        layouts = self.goal.breakpoints if kind in _SHAPES else ("",)
+        layouts = self.goal.layouts if kind in PIECEWISE else ("",)
         for layout in layouts:
             for _ in range(_REFITS if layout else 1):
                 marks = np.array(self.landmarks, np.int64)
-                frame = frame_for(self.curve, self.tolerance, fold, loss, marks)
+                frame = frame_for(
+                    self.curve, self.tolerance, fold, loss, marks, may_go_through=bool(layout)
+                )
                 before = self.best
                 misses = self._consider(list(self._candidates(kind, layout, frame)))
                 fresh = set(misses) - set(self.landmarks)
@@ -106,7 +82,9 @@ class Search:
 
     def _most_rows(self, bits_per_row: int, limit: int) -> int:
         bits = self.ceiling * (TABLE_BITS_PER_LUT if self.goal.objective == "logic" else 1)
-        return int(min(min(bits, self.goal.memory_bits) / bits_per_row + 2, limit))
+        return int(
+            min(min(bits, self.goal.memory_bits) / bits_per_row + 2, limit, self.goal.segments)
+        )
 
     def _candidates(self, kind: str, layout: str, frame: Frame) -> Iterator[UnitSpec]:
         goal = self.goal
@@ -116,17 +94,17 @@ class Search:
             yield from tables(frame, 2 * self._most_rows(bits, MAX_TABLE_ENTRIES // 2))
         elif kind == "interpolated":
             yield from interpolated_tables(frame, self._most_rows(bits, _MOST_KNOTS))
-        for degree, terms in _SHAPES.get(kind, ()):
+        for degree, terms in PIECEWISE.get(kind, ()):
             polish = goal.cost, self.ceiling, goal.effort
             if goal.knots:
                 edges = np.array(goal.knots) >> frame.drop
                 if edges[0] <= frame.first and frame.last < edges[-1]:
                     yield from fit_piecewise.on_edges(frame, edges, degree, terms, *polish)
             elif layout == "uniform":
-                most = min(self._most_rows(bits + 2 * degree, _MOST_UNIFORM), goal.segments)
+                most = self._most_rows(bits + 2 * degree, _MOST_UNIFORM)
                 yield from fit_piecewise.uniform(frame, degree, terms, most, *polish)
             else:
-                most = min(self._most_rows(2 * bits + 2 * degree, _MOST_FREE), goal.segments)
+                most = self._most_rows(2 * bits + 2 * degree, _MOST_FREE)
                 yield from fit_piecewise.free(frame, degree, terms, most, *polish)
 
     def _exact(self) -> Iterator[UnitSpec]:
@@ -147,9 +125,7 @@ class Search:
         for unit in sorted(units, key=goal.cost):
             if self.best and goal.cost(unit) >= goal.cost(self.best):
                 break
-            if unit.memory_bits > goal.memory_bits:
-                continue
-            if unit_logic(unit).multipliers > goal.multipliers:
+            if not goal.allows(unit):
                 continue
             if not (wrong := self._misses(unit)).size:
                 self.best = unit

@@ -57,13 +57,13 @@ def fit_edges(frame: Frame, edges: Codes, precision: Precision) -> Segments | No
 
 def uniform_edges(frame: Frame, grid: int) -> Codes:
     start, stop = frame.aligned(grid)
-    return np.arange(start, stop + 1, 1 << grid)
+    return np.array(range(start, stop + 1, 1 << grid), np.int64)
 
 
 def fit_free(frame: Frame, grid: int, precision: Precision, most: int) -> Segments | None:
     """At most `most` segments on multiples of 2**grid, each as long as it can be."""
     start, stop = frame.aligned(grid)
-    edges, rows = [start], []
+    edges, rows = [start], list[Floats]()
     before, length = _unconstrained(frame, 1), 0
     while edges[-1] < stop:
         found = _longest(frame, edges[-1], stop, grid, precision, before, length)

@@ -57,7 +57,9 @@ def _position(x: Wire, cells: Cells) -> tuple[Wire, Wire]:
     return negative, negative.select(-x, x).low_bits(x.span.width).named("magnitude")
 
 
-def table_unit(curve: Curve, cells: Cells, entries: Codes, entry_frac: int) -> UnitSpec:
+def table_unit(
+    curve: Curve, cells: Cells, entries: Codes, entry_frac: int, *, width: int = 0
+) -> UnitSpec:
     """Inputs beyond the cells take the nearest entry. Entries have `entry_frac` fraction bits."""
     x, output, fold = curve.start(), curve.output, cells.fold
     negative, position = _position(x, cells)
@@ -65,11 +67,13 @@ def table_unit(curve: Curve, cells: Cells, entries: Codes, entry_frac: int) -> U
     index = (cell - cells.first).named("index")
     # An odd function's negative half would spend a bit of each entry on its sign.
     flip = fold == Symmetry(0) and Span(-(2**62), 0).holds(Span(entries.min(), entries.max()))
-    entry = index.lookup(-entries if flip else entries).named("entry")
+    entry = index.lookup(-entries if flip else entries, width=width).named("entry")
     y = half = entry.round(entry_frac, output)
     if fold and fold.mirror is not None:
         y = negative.select(-half, half) if flip else negative.select(half, fold.reflect(half))
-    description = f"table of {cells.size} × {entry.span.width} bits, {cells.describe(curve)}"
+    description = (
+        f"table of {cells.size} × {max(entry.span.width, width)} bits, {cells.describe(curve)}"
+    )
     return curve.unit("table", description, y)
 
 
