@@ -33,12 +33,16 @@ class Comparison(Measurement, Reportable):
         """What to widen first."""
         return advice(self)
 
+    @property
+    def _target_name(self) -> str | None:
+        return self.target.name if self.target else self.design.target
+
     def report(self) -> Report:
-        return comparison_report(self, self.target and self.target.name, self.misfits)
+        return comparison_report(self, self._target_name, self.misfits)
 
     def as_dict(self) -> dict[str, Any]:
         return comparison_facts(self) | {
-            "target": self.target and self.target.name,
+            "target": self._target_name,
             "misfits": self.misfits,
         }
 

@@ -1,11 +1,12 @@
 """The options that compare, search and sweep share."""
 
 from collections.abc import Callable, Iterable
+from contextlib import ExitStack
 from typing import Any
 
 import click
 
-from hwneuron.cli.output import OUTPUT_FILE
+from hwneuron.cli.output import OUTPUT_FILE, show
 
 Command = Callable[..., Any]
 
@@ -19,6 +20,9 @@ plain_option = click.option(
     "--plain",
     is_flag=True,
     help="Plain rounding: binary points by the largest value, no error feedback.",
+)
+rounding_option = click.option(
+    "--rounding", metavar="MODE", help="The formats' rounding, such as floor."
 )
 design_option = click.option("-o", "--output", type=OUTPUT_FILE, help="Save the design (.hwn).")
 csv_option = click.option("--csv", type=OUTPUT_FILE, help="Also write the table as CSV.")
@@ -56,3 +60,18 @@ def signal_settings(assignments: Iterable[str]) -> dict[str, Any]:
         )
         own[one_of("signal", signal, SIGNALS)] = number_or_text(value.strip())
     return options
+
+
+def deliver(
+    result: Any,
+    as_json: bool,
+    html: str | None,
+    plot: str | None,
+    *files: tuple[Callable[[str], None], str | None],
+) -> None:
+    """Show the result and write each (writer, path). One that fails does not cost the others."""
+    with ExitStack() as afterwards:
+        for write, path in files:
+            if path:
+                afterwards.callback(write, path)
+        show(result, as_json, html, plot)

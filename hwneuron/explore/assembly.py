@@ -4,6 +4,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from hwneuron.arithmetic.noise import derive_seed
 from hwneuron.design.accumulation import Accumulation
 from hwneuron.design.design import DesignSpec, Layer
 from hwneuron.design.mac import MacSpec
@@ -14,7 +15,6 @@ from hwneuron.explore.plan import LayerPlan, Plan, Style
 from hwneuron.fixed.format import Format
 from hwneuron.hardware import fit
 from hwneuron.hardware.targets import Target
-from hwneuron.arithmetic.noise import derive_seed
 from hwneuron.reference.activation import Activation
 from hwneuron.reference.functions import Floats
 from hwneuron.reference.network import Network

@@ -74,13 +74,13 @@ class _Stage:
         unit = [] if self.layer.unit.is_identity else ["activation unit"]
         return ["weights", "bias", *lossy, "output cast", *unit]
 
-    def __call__(self, x: Floats, exact: Collection[str] = ()) -> Floats:
-        """What the input codes miss of `x` is added to the sums."""
+    def __call__(self, x: Floats, exact: Collection[str] = (), shift: Floats | float = 0) -> Floats:
+        """What the input codes miss of `x` is added to the sums, and so is `shift`."""
         mac, dense, runner = self.layer.mac, self.dense, self.runner
         codes = mac.input.replace(rounding="half_even", overflow="saturate").quantize(x)
         if dropped := [kind for kind in ("product", "accumulator") if kind in exact]:
             runner = MacRunner(mac.replace(**dict.fromkeys(dropped)), seed=self.seed)
-        sums = to_float(runner.sums(codes), runner.accumulation.frac)
+        sums = to_float(runner.sums(codes), runner.accumulation.frac) + shift
         if (missed := x - to_float(codes, mac.input.frac)).any():
             sums += missed @ self.weights
         if "weights" in exact:
@@ -99,6 +99,18 @@ class _Stage:
             outputs += dense.activation(sums) - dense.activation(stored)
         return np.nan_to_num(outputs)
 
+    def rounding_noise_removed(self, x: Floats, float_sums: Floats) -> Floats:
+        """The shift of the sums that unrounded weights would bring, if they kept their corrections.
+
+        Calibrated weights differ from the float ones on purpose too: they cancel a part of the
+        earlier layers' error, and the bias cancels their mean. The float weights would undo both.
+        """
+        own, earlier = x @ (self.weights - self.dense.weights), self.dense.sums(x) - float_sums
+        own, earlier = own - own.mean(axis=0), earlier - earlier.mean(axis=0)
+        size = norm(earlier)
+        cancelled = np.clip(-np.vdot(own / size, earlier / size), 0, 1) if size else 0
+        return (np.sqrt(1 - cancelled) - 1) * earlier - own
+
 
 @np.errstate(over="ignore", invalid="ignore")
 def rank_sources(design: DesignSpec, inputs: Floats, row_weights: Floats) -> list[Source]:
@@ -108,7 +120,8 @@ def rank_sources(design: DesignSpec, inputs: Floats, row_weights: Floats) -> lis
         _Stage(layer, dense, derive_seed(design.seed, number))
         for number, (layer, dense) in enumerate(zip(design.layers, network.layers, strict=True), 1)
     ]
-    *_, (_, wanted) = float_layers(network, inputs)
+    float_sums = [sums for sums, _ in float_layers(network, inputs)]
+    wanted = network.layers[-1].activation(float_sums[-1])
     entering = [to_float(design.input.quantize(inputs, seed=design.seed), design.input.frac)]
     for stage in stages:
         entering.append(stage(entering[-1]))
@@ -128,9 +141,8 @@ def rank_sources(design: DesignSpec, inputs: Floats, row_weights: Floats) -> lis
     sources = [_source(1, "input", recovered(0, inputs))]
     for number, (stage, x) in enumerate(zip(stages, entering, strict=False), 1):
         shares = {kind: recovered(number, stage(x, [kind])) for kind in stage.kinds}
-        # A corrected bias offsets its weights' mean error, and is wrong once they are exact.
-        together = recovered(number, stage(x, ["weights", "bias"]))
-        shares["weights"] = max(shares["weights"], together - max(shares["bias"], 0))
+        unrounded = stage(x, shift=stage.rounding_noise_removed(x, float_sums[number - 1]))
+        shares["weights"] = max(shares["weights"], recovered(number, unrounded))
         sources += [_source(number, kind, share) for kind, share in shares.items()]
         if "activation unit" in shares:
             perfect = recovered(number, stage(x, ["approximation"]))

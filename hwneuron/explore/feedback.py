@@ -20,7 +20,7 @@ from hwneuron.reference.network import Dense
 WIDEST_FED_BACK = 40  # beyond it, float64's own rounding would be fed back
 _BLOCK = 1024  # inputs solved together; the time grows with the cube of this
 _PANEL = 32
-_LEAST_DAMPING, _SCARCITY_DAMPING = 0.01, 0.5
+_LEAST_DAMPING, _SCARCITY_DAMPING = 0.02, 0.15
 
 
 class _Block(NamedTuple):

@@ -16,7 +16,6 @@ from hwneuron.hardware.targets import Target
 from hwneuron.reference.network import Network
 
 DEFAULT_BITS = 8
-HLS4ML_PRECISION = "ap_fixed<16,6>"
 _EACH_LAYER = ("weight", "bias", "product", "accumulator", "sum", "unit", "lanes")
 SIGNALS = ("input", "hidden", "output", *_EACH_LAYER)
 
@@ -38,23 +37,14 @@ def read_plan(
     """Later settings win: `bits` or `precision`, then the signals, then `layers`."""
     if bits is not None and precision is not None:
         raise HwNeuronError("give bits or precision, not both: precision sets the widths too")
-    modes = {
-        name: one_of(name, mode, choices)
-        for name, mode, choices in (
-            ("rounding", rounding, ROUNDINGS),
-            ("overflow", overflow, OVERFLOWS),
-        )
-        if mode is not None
-    }
-    is_hls4ml = target is not None and target.arithmetic.library == "hls4ml"
-    if is_hls4ml and bits is None and precision is None:
-        precision = HLS4ML_PRECISION
+    modes = {"rounding": rounding, "overflow": overflow}
+    modes = {name: mode for name, mode in modes.items() if mode is not None}
     count = len(network.layers)
     if precision is None:
         if bits is None:
             bits = fit.default_bits(target) if target else DEFAULT_BITS
         widths = [whole_number("bits", n, 1, WIDEST) for n in _spread("bits", bits, count)]
-        style = Style(**modes, plain=bool(plain) or is_hls4ml)
+        style = read_style(target, plain, rounding, overflow)
         edges: list[Any] = [*widths, None]
         settings: list[Settings] = [{"weight": width} for width in widths]
     else:
@@ -73,6 +63,17 @@ def read_plan(
     if target:
         _check_widths(plan, target)
     return plan
+
+
+def read_style(
+    target: Target | None, plain: bool, rounding: str | None, overflow: str | None = None
+) -> Style:
+    """hls4ml rounds plainly, so a design for it does too."""
+    return Style(
+        Style.rounding if rounding is None else one_of("rounding", rounding, ROUNDINGS),
+        Style.overflow if overflow is None else one_of("overflow", overflow, OVERFLOWS),
+        bool(plain) or (target is not None and target.arithmetic.library == "hls4ml"),
+    )
 
 
 def _spread(name: str, value: Any, count: int) -> Sequence[Any]:
@@ -125,7 +126,7 @@ def _by_layer(network: Network, signals: Settings, layers: Any) -> list[tuple[in
 def _apply(
     network: Network, asked: list[tuple[int, str, Any]], edges: list[Any], settings: list[Settings]
 ) -> None:
-    """`edges` are the signals between layers: each is one layer's output and the next one's input."""
+    """Each of `edges` is one layer's output and the next one's input."""
     given: dict[tuple[int, str], Any] = {}
     for index, name, value in asked:
         what = f"layer {index + 1}'s {name}"
@@ -173,7 +174,7 @@ def _unit(what: str, value: Any) -> str | UnitSpec:
 
 
 def _check_widths(plan: Plan, target: Target) -> None:
-    inputs = [plan.input, *(layer.output for layer in plan.layers[:-1])]
+    inputs: list[Any] = [plan.input, *(layer.output for layer in plan.layers[:-1])]
     for signal, requests in (("input", inputs), ("weight", [p.weight for p in plan.layers])):
         most = fit.operand_widths(target, signal)[-1]
         for number, request in enumerate(requests, 1):

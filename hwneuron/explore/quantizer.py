@@ -14,7 +14,7 @@ from hwneuron.design.design import DesignSpec, Layer
 from hwneuron.design.mac import MacSpec
 from hwneuron.engine.mac import MacRunner
 from hwneuron.engine.unit import UnitRunner
-from hwneuron.explore.assembly import direct_design, rounded, unit_for, with_datapath
+from hwneuron.explore.assembly import rounded, unit_for, with_datapath
 from hwneuron.explore.calibration import Calibration
 from hwneuron.explore.feedback import WIDEST_FED_BACK, Feedback
 from hwneuron.explore.formats import Chooser
@@ -57,8 +57,6 @@ class Quantizer:
         self.layer = lru_cache(memory)(self._make_layer)
 
     def design(self, plan: Plan) -> DesignSpec:
-        if not plan.needs_calibration:
-            return direct_design(self.network, plan, self.target, self.seed)
         signal, layers = self._input(plan.input, plan.style), []
         for asked in plan.layers:
             layer, signal = self.layer(signal, asked)

@@ -59,12 +59,11 @@ def _conclusion(result: Measurement) -> str:
             f"({change:+.2f} points). Agreement: {result.agreement:.2%}."
         )
     elif result.agreement is not None:
-        lines.append(
-            f"There are no labels. The top outputs agree in {result.agreement:.2%} of samples."
-        )
+        lines.append(f"No labels, so no accuracy. Agreement: {result.agreement:.2%}.")
     elif result.float_rmse is not None:
         lines.append(
-            f"RMS error against the targets: float {result.float_rmse:.5g}, fixed {result.fixed_rmse:.5g}."
+            f"RMS error against the targets: float {result.float_rmse:.5g}, "
+            f"fixed {result.fixed_rmse:.5g}."
         )
     lines.append(
         f"Output error: largest {result.max_error:.3g}, RMS {result.rms_error:.3g}, "
@@ -107,7 +106,9 @@ def _accumulators(result: Measurement) -> Table:
     ]  # fmt: skip
     note = "No input at all can overflow the safe width: it is proved from the weights."
     if result.watched_samples < result.samples and not all(w.watches_all for w in result.layers):
-        note += f"\nPartial sums were followed on {result.watched_samples:,} samples, final ones on all."
+        note += (
+            f"\nPartial sums were seen on {result.watched_samples:,} samples, final ones on all."
+        )
     columns = "layer", "product", "accumulator", "fraction bits", "safe width", "data needed"
     return Table("Accumulators", (*columns, "can overflow"), rows, note)
 

@@ -4,7 +4,7 @@ import click
 
 from hwneuron.cli import exploring
 from hwneuron.cli.inputs import data_options, open_inputs
-from hwneuron.cli.output import report_options, show
+from hwneuron.cli.output import report_options
 
 
 @click.command()
@@ -18,7 +18,7 @@ from hwneuron.cli.output import report_options, show
     metavar="[LAYER.]SIGNAL=VALUE",
     help="One signal's width, format or unit, such as weight=4 or 2.accumulator=s20/12.",
 )
-@click.option("--rounding", metavar="MODE", help="The formats' rounding, such as floor.")
+@exploring.rounding_option
 @click.option("--overflow", metavar="MODE", help="The formats' overflow mode, such as wrap.")
 @exploring.plain_option
 @exploring.target_option
@@ -57,8 +57,6 @@ def command(
         target = target or getattr(design, "target", None)
         design = quantize(design, inputs.x, target=target, seed=seed, **options)
     comparison = compare(design, inputs.x, inputs.labels, target=target, seed=seed)
-    try:
-        show(comparison, as_json, html, plot)
-    finally:
-        if output:
-            design.replace(scale=inputs.scale).save(output)
+    exploring.deliver(
+        comparison, as_json, html, plot, (design.replace(scale=inputs.scale).save, output)
+    )
