@@ -1,1 +1,1 @@
-"""Verilog, C and memory images, and the checks that they match the model."""
+"""Verilog, C and memory files for a design, and the checks that they match it."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from hwneuron.arithmetic.gates import GATES
 from hwneuron.arithmetic.integers import Span
 from hwneuron.design.circuit import Circuit
 
@@ -70,6 +71,10 @@ def pipeline(circuit: Circuit) -> tuple[Gates, int]:
     return tuple(gates), gates[-1].ready + (settled[-1] > 0)
 
 
+def _fixed(value: int) -> Gate:
+    return Gate("const", (), Span(value, value))
+
+
 def _reads_top_bits(threshold: int) -> bool:
     return abs(threshold).bit_count() <= 1
 
@@ -80,19 +85,23 @@ class _Lowering:
 
     def add(self, gate: Gate) -> int:
         is_constant = gate.span.low == gate.span.high
-        self.gates.append(Gate("const", (), gate.span) if is_constant else self._cheapest(gate))
+        self.gates.append(_fixed(gate.span.low) if is_constant else self._cheapest(gate))
         return len(self.gates) - 1
 
     def _constant(self, value: int) -> int:
-        return self.add(Gate("const", (), Span(value, value)))
+        return self.add(_fixed(value))
 
     def _value(self, index: int) -> int | None:
         return self.gates[index].span.low if self.gates[index].op == "const" else None
 
     def _cheapest(self, gate: Gate) -> Gate:
-        if gate.op == "lookup":
-            return gate
+        if gate.table is not None:
+            index = self._value(gate.operands[0])
+            return gate if index is None else _fixed(int(gate.table[index]))
         a, b, *rest = gate.operands
+        known = [self._value(operand) for operand in gate.operands]
+        if None not in known:
+            return _fixed(int(GATES[gate.op](*(np.array([value], object) for value in known))[0]))
         if gate.op in ("add", "mul", "and", "min", "max") and self._value(a) is not None:
             a, b = b, a
         left, right, value = self.gates[a].span, self.gates[b].span, self._value(b)
@@ -102,7 +111,9 @@ class _Lowering:
 
         match gate.op:
             case "select" if self._value(a) is not None:
-                return becomes("slice", b if self._value(a) else rest[0])
+                chosen = b if self._value(a) else rest[0]
+                is_constant = self._value(chosen) is not None
+                return self.gates[chosen] if is_constant else becomes("slice", chosen)
             case "min" | "max":
                 # A tie may go either way, so take the threshold that is cheaper to test.
                 cheaper = value is not None and _reads_top_bits(value + 1)
@@ -110,8 +121,8 @@ class _Lowering:
                 below = self.add(Gate("less", (a, threshold), Span(0, 1)))
                 choices = (a, b) if gate.op == "min" else (b, a)
                 return self._cheapest(becomes("select", below, *choices))
-            case "less" if left.high < right.low or left.low >= right.high:
-                return Gate("const", (), Span(*[int(left.high < right.low)] * 2))
+            case "less" if left.high < right.low or left.low >= right.high or a == b:
+                return _fixed(int(left.high < right.low))
             case _ if value is None:
                 return gate
             case "less" if _reads_top_bits(right.low):

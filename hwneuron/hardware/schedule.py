@@ -16,7 +16,7 @@ from hwneuron.hardware.fpga_gates import pipeline
 
 _BUFFER_CYCLES = 2  # from a value's arrival to the first step that can read it
 _MAC_CYCLES = 3  # read the operands, multiply, accumulate
-_DRAIN_CYCLES = 2  # copy the sum out of its accumulator, cast it
+_CAST_CYCLES = 1
 
 
 @dataclass(frozen=True)
@@ -111,10 +111,12 @@ def schedule(design: DesignSpec, macs: int = 1) -> Schedule:
     macs = min(whole_number("macs", macs, 1), max(mac.n_out for mac in specs))
     lanes = [min(mac.lanes, mac.n_in) for mac in specs]
     tree_cycles = any(mac.product is not None for mac in specs) + (max(lanes) - 1).bit_length()
+    # Several MACs first copy their sums into a chain, which a single one does not need.
+    to_unit = _MAC_CYCLES + tree_cycles + (macs > 1) + _CAST_CYCLES
     layers: list[LayerSchedule] = []
     for layer, width in zip(design.layers, lanes, strict=True):
         n_in, previous = layer.mac.n_in, layers[-1] if layers else None
-        latency = _MAC_CYCLES + tree_cycles + _DRAIN_CYCLES + pipeline(layer.unit.circuit)[1]
+        latency = to_unit + pipeline(layer.unit.circuit)[1]
         end = _first_pass_cycle(previous, (n_in - 1) // width, n_in - 1)
         layers.append(LayerSchedule(n_in, layer.mac.n_out, macs, width, latency, previous, end))
     return Schedule(macs, max(lanes), tree_cycles, tuple(layers))

@@ -45,11 +45,11 @@ class LayerCasts:
         check_limit("the width of an exported accumulator", self.span.bits, MAX_WIRE_BITS // 2)
         self.product_span = proof.product_span
         self.group_span = proof.term_span.times(Span(0, min(mac.lanes, mac.n_in)))
-        self.output = Wire.input(self.span).cast(self.frac, mac.output).circuit()
 
         # Layers with equal keys can share a rule.
         self.product_frac = mac.input.frac + mac.weight.frac
         self.product_key = mac.product and (mac.product, self.product_frac)
+        self.output_key = mac.output, self.frac
         self.shift = proof.sum_cast.right - proof.sum_cast.left
         rounding = mac.accumulator.rounding if mac.accumulator and self.shift > 0 else "floor"
         self.rounding = "half_even" if rounding == "stochastic" else rounding
@@ -68,6 +68,12 @@ def product_rule(layers: Sequence[LayerCasts]) -> Circuit:
     """From an exact product to the term that is added, for layers with one `product_key`."""
     product, fmt = Wire.input(union(layer.product_span for layer in layers)), layers[0].mac.product
     return (product if fmt is None else product.cast(layers[0].product_frac, fmt)).circuit()
+
+
+def output_rule(layers: Sequence[LayerCasts]) -> Circuit:
+    """From a finished sum to the unit's input, for layers with one `output_key`."""
+    total = Wire.input(union(layer.span for layer in layers))
+    return total.cast(layers[0].frac, layers[0].mac.output).circuit()
 
 
 def sum_rule(layers: Sequence[LayerCasts]) -> SumRule:

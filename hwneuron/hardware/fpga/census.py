@@ -27,12 +27,13 @@ class Census:
         self._add_control(path)
         for memory in (path.weights, path.biases, path.buffer):
             self._add_memory(memory)
-        for layer in path.casts:
-            self._add_gates(lower(layer.output))
+        for rule in path.output_rules:
+            self._add_gates(lower(rule.part))
         for unit in path.units:
             self.add_unit(unit.part)
-            self.logic["choice"] += (len(unit.layers) - 1) * unit.part.input.width
-            self.registers["plain"] += unit.part.input.width
+            self.logic["choice"] += (len(path.feeding(unit)) - 1) * unit.part.input.width
+        inputs = {tuple(path.feeding(unit)): unit.part.input.width for unit in path.units}
+        self.registers["plain"] += sum(inputs.values())
         writers = sum(unit.layers[0] < len(path.casts) - 1 for unit in path.units)
         self.logic["choice"] += writers * path.value.width
         self.add_output(path.design.layers[-1].unit.circuit.spans[-1])
@@ -75,7 +76,7 @@ class Census:
         self.registers[kind] += macs * width
         self.logic["second adder"] += macs * (len(path.sum_rules) - 1) * width
         self.logic["drain"] += (macs - 1) * width
-        self.registers["drain"] += macs * width
+        self.registers["drain"] += (macs > 1) * macs * width
 
     def _add_control(self, path: Datapath) -> None:
         timing = path.schedule
@@ -136,7 +137,7 @@ class Census:
             self.logic["bank"] += (memory.depth - 1) * memory.width
             self.registers["plain"] += (memory.depth + 1) * memory.width
         else:
-            columns = np.unique(memory.bits(), axis=1)
+            columns = np.unique(next(memory.slabs()), axis=1)
             varying = int((columns != columns[0]).any(axis=0).sum())
             luts = -(-memory.depth // (1 << self.family.lut_inputs))
             self.logic["table"] += varying

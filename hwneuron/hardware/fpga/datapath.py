@@ -4,7 +4,7 @@ The Verilog is written from this, and the resource model counts it.
 """
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 from hwneuron.arithmetic.integers import Span
 from hwneuron.design.design import DesignSpec
 from hwneuron.design.unit import UnitSpec
-from hwneuron.hardware.fpga.casts import LayerCasts, product_rule, sum_rule, union
-from hwneuron.hardware.fpga.memory import DEEPEST_LOGIC_WEIGHTS, Memory
+from hwneuron.hardware.fpga.casts import LayerCasts, output_rule, product_rule, sum_rule, union
+from hwneuron.hardware.fpga.memory import DEEPEST_LOGIC_TABLE, DEEPEST_LOGIC_WEIGHTS, Memory
 from hwneuron.hardware.schedule import schedule
 
 
@@ -44,16 +44,14 @@ class Datapath:
         self.product = self.value.times(self.weight)
         self.accumulator = union(layer.span for layer in casts)
 
-        self.product_rules = [
-            Shared(product_rule([casts[i] for i in layers]), layers)
-            for layers in _alike(layer.product_key for layer in casts)
-        ]
+        self.product_rules = self._share(product_rule, (layer.product_key for layer in casts))
         self.term = union(rule.part.spans[-1] for rule in self.product_rules)
         self.group = self.term.times(Span(1, timing.lanes))
         self.sum_rules = self._sum_rules()
+        self.output_rules = self._share(output_rule, (layer.output_key for layer in casts))
         self.units = [
             Shared(design.layers[layers[0]].unit, layers)
-            for layers in _alike(_unit_key(layer.unit) for layer in design.layers)
+            for layers in alike(unit_key(layer.unit) for layer in design.layers)
         ]
 
         self.weights = Memory(
@@ -66,8 +64,14 @@ class Datapath:
         )
         passes = sum(layer.passes for layer in timing.layers)
         starts = union(layer.start_span for layer in casts)
-        self.biases = Memory(passes, timing.macs, starts, self._bias_words, reloadable)
+        is_narrow = timing.macs * starts.width <= 32  # so that a block RAM is not mostly empty
+        in_logic = DEEPEST_LOGIC_TABLE // (2 if is_narrow else 1)
+        self.biases = Memory(passes, timing.macs, starts, self._bias_words, reloadable, in_logic)
         self.buffer = Memory(self._buffer_rows(), timing.lanes, self.value, writable=True)
+
+    def feeding(self, unit: Shared) -> list[Shared]:
+        """The output rules that a unit takes its inputs from."""
+        return [rule for rule in self.output_rules if set(rule.layers) & set(unit.layers)]
 
     def _sum_rules(self) -> list[Shared]:
         # A layer that cannot overflow may as well use the adder of one that can.
@@ -76,7 +80,10 @@ class Datapath:
             layer.limited_key if layer.limited_key in limited else layer.unlimited_key
             for layer in self.casts
         )
-        return [Shared(sum_rule([self.casts[i] for i in group]), group) for group in _alike(keys)]
+        return self._share(sum_rule, keys)
+
+    def _share(self, rule: Callable[..., Any], keys: Iterable[Hashable]) -> list[Shared]:
+        return [Shared(rule([self.casts[i] for i in layers]), layers) for layers in alike(keys)]
 
     def _buffer_rows(self) -> int:
         """A ring with room for a layer's inputs and the outputs of all but its last pass."""
@@ -106,14 +113,14 @@ class Datapath:
         return np.concatenate([np.array(layer, object).reshape(-1, macs) for layer in codes])
 
 
-def _alike(keys: Iterable[Hashable]) -> list[tuple[int, ...]]:
+def alike(keys: Iterable[Hashable]) -> list[tuple[int, ...]]:
     places = defaultdict(list)
     for place, key in enumerate(keys):
         places[key].append(place)
     return [tuple(group) for group in places.values()]
 
 
-def _unit_key(unit: UnitSpec) -> Hashable:
+def unit_key(unit: UnitSpec) -> Hashable:
     nodes = tuple(
         (node.op, node.operands, node.value, None if node.table is None else node.table.tobytes())
         for node in unit.circuit.nodes

@@ -1,6 +1,6 @@
 """The memories of the exported Verilog: their shapes, their contents and what they are built of."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,6 +14,7 @@ from hwneuron.hardware.fpga_gates import Gate, Gates
 DEEPEST_LOGIC_TABLE = 64
 DEEPEST_LOGIC_WEIGHTS = 16
 DEEPEST_REGISTER_FILE = 4
+_SLAB_BITS = 1 << 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,14 +43,16 @@ class Memory:
     def is_block(self) -> bool:
         return self.depth > (DEEPEST_REGISTER_FILE if self.writable else self.deepest_in_logic)
 
-    def bits(self) -> NDArray[np.uint8]:
-        """The contents as [depth, width] zeros and ones, lowest bit first."""
+    def slabs(self) -> Iterator[NDArray[np.uint8]]:
+        """The contents, some words at a time, as [words, width] zeros and ones, lowest bit first."""
         assert self.codes is not None
-        codes = self.codes()
-        bits = np.empty((*codes.shape, self.span.width), np.uint8)
-        for place in range(self.span.width):
-            bits[..., place] = (codes >> place) & 1
-        return bits.reshape(self.depth, self.width)
+        codes, words = self.codes(), max(_SLAB_BITS // self.width, DEEPEST_LOGIC_TABLE)
+        for first in range(0, self.depth, words):
+            slab = codes[first : first + words]
+            bits = np.empty((*slab.shape, self.span.width), np.uint8)
+            for place in range(self.span.width):
+                bits[..., place] = (slab >> place) & 1
+            yield bits.reshape(len(slab), self.width)
 
 
 def holding(codes: NDArray[Any], span: Span) -> Memory:

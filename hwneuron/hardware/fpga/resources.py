@@ -24,6 +24,13 @@ class Resources(NamedTuple):
     dsps: int
     brams: float
 
+    @staticmethod
+    def of(luts: float, ffs: float, dsps: float, brams: float) -> "Resources":
+        whole_blocks = brams == int(brams)
+        return Resources(
+            round(luts), round(ffs), round(dsps), int(brams) if whole_blocks else brams
+        )
+
 
 def take_census(
     subject: DesignSpec | UnitSpec, family: str, macs: int = 1, *, reloadable: bool = False
@@ -44,11 +51,10 @@ def estimate(
     census = take_census(subject, family, macs, reloadable=reloadable)
     weights = _fitted_weights()[family]
     luts, ffs = (
-        round(sum(weights[cell].get(part, 1) * count for part, count in counts.items()))
+        sum(weights[cell].get(part, 1) * count for part, count in counts.items())
         for cell, counts in (("luts", census.logic), ("ffs", census.registers))
     )
-    brams = int(census.brams) if census.brams.is_integer() else census.brams
-    return Resources(luts, ffs, census.dsps, brams)
+    return Resources.of(luts, ffs, census.dsps, census.brams)
 
 
 @cache
