@@ -1,5 +1,7 @@
 import json
 import random
+import re
+import subprocess
 from itertools import pairwise
 
 import numpy as np
@@ -45,6 +47,9 @@ def test_every_step_against_the_oracle(seed):
     cycles = [event.cycle for event in trace.events()]
     assert cycles == sorted(cycles)
     assert cycles[-1] + 2 == trace.cycles == hn.cost(design, "ecp5-25f", macs).cycles
+    since = rng.choice(cycles)
+    late = [event for event in trace.events() if event.cycle >= since]
+    assert list(trace.select(cycles=(since, trace.cycles)).events()) == late
     for step in trace.steps:
         mac = design.layers[step.layer - 1].mac
         product = oracle.value(step.x, mac.input) * oracle.value(step.w, mac.weight)
@@ -139,3 +144,33 @@ def test_the_trace_command(neuron, tmp_path):
     assert [step["cycle"] for step in steps] == [4, 5]
     for mistake in ("--sample", "2"), ("--layer", "0"), ("--neuron", "1"), ("--cycles", "999"):
         assert run(*mistake).exit_code == 2
+
+
+SPY = """module spy;
+  always @(negedge network_tb.clk)
+    if (network_tb.phase == 0 && !network_tb.rst)
+      $display("SPY %0d %0d %0d", network_tb.now,
+        $signed(network_tb.dut.bank[1].mac.w), $signed(network_tb.dut.bank[1].mac.acc));
+endmodule
+"""
+
+
+@pytest.mark.parametrize("target", [None, "hls4ml"])
+def test_registers_change_when_the_verilogs_do(target, tmp_path):
+    support.require_tools("iverilog")
+    rng = np.random.default_rng(0)
+    weights = [rng.normal(size=size) for size in ((6, 5), (5, 4))]
+    network, x = hn.Network.from_arrays(weights, None, "tanh"), rng.normal(size=(1, 6))
+    design = hn.quantize(network, x, precision="s8/4", target=target)
+    hn.export(design, folder := tmp_path / "verilog", macs=2, x=x)
+    (folder / "spy.v").write_text(SPY)
+    subprocess.run(["iverilog", "-o", "sim", *folder.glob("*.v")], cwd=folder, check=True)
+    log = subprocess.run(["vvp", "sim"], cwd=folder, capture_output=True, text=True).stdout
+    seen = {int(cycle): held for cycle, *held in re.findall(r"SPY (\d+) (\S+) (\S+)", log)}
+    trace, checked = hn.trace(design, x, macs=2), 0
+    for cycle in range(trace.cycles):
+        for name, held in zip(("mac1.w", "mac1.accumulator"), seen[cycle], strict=True):
+            if name in trace.written(cycle):
+                assert int(held) == trace.registers(cycle)[name], (cycle, name)
+                checked += 1
+    assert checked == 2 * (2 * 6 + 2 * 5)

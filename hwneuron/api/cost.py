@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
+import numpy as np
+
 from hwneuron.api.result import Reportable
 from hwneuron.design.design import DesignSpec
 from hwneuron.errors import HwNeuronError
@@ -84,7 +86,7 @@ def cost(
 
 
 def _several(what: str, given: Any) -> list[Any]:
-    if isinstance(given, str | bytes) or not isinstance(given, Iterable):
+    if isinstance(given, str | bytes) or not np.iterable(given):
         return [given]
     items = list(islice(given, MAX_COUNTS + 1))
     if not 0 < len(items) <= MAX_COUNTS:

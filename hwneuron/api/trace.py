@@ -78,7 +78,7 @@ class Trace(Reportable):
         """Each product and each finished neuron, in order of time."""
         first, last = self.window or (0, self.cycles)
         streams = (
-            each.events(self.neuron)
+            each.events(self.neuron, first)
             for each in self.waveform.layers
             if self.layer in (None, each.number) and (self.neuron or 0) < each.timing.n_out
         )

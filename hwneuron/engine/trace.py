@@ -174,9 +174,13 @@ class LayerTrace:
         first = step * self.timing.lanes
         return range(first, min(first + self.timing.lanes, self.timing.n_in))
 
-    def events(self, neuron: int | None = None) -> Iterator[Step | Output]:
-        """The layer's steps and outputs, or one neuron's, in order of time."""
-        passes = map(self.neurons, range(self.timing.passes)) if neuron is None else [[neuron]]
+    def events(self, neuron: int | None = None, since: int = 0) -> Iterator[Step | Output]:
+        """The layer's steps and outputs, or one neuron's, in order of time.
+
+        Passes that end before the cycle `since` have their steps left out.
+        """
+        unfinished = (n for n in range(self.timing.passes) if self.timing.pass_end(n) + 1 >= since)
+        passes = map(self.neurons, unfinished) if neuron is None else [[neuron]]
         steps = (
             self.step(each, index)
             for neurons in passes
