@@ -104,7 +104,7 @@ def classic_unit(name: str, function: Activation, input: Format, output: Format)
     top, bottom = (round(mantissa * 2**16) / 2**16).as_integer_ratio()
     frac = input.frac + bottom.bit_length() - 1 - exponent
     bipolar = function.name != "logistic"
-    a = times(magnitude, top) << max(-frac, 0)
+    a = times(magnitude, top).low_bits((input.span.magnitude * top).bit_length()) << max(-frac, 0)
     upper, frac = upper_half(a, max(frac, 0), output.frac + bipolar)
     y = negative.select((1 << frac) - upper.named("upper_half"), upper)
     if bipolar:

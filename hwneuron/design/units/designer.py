@@ -36,8 +36,9 @@ def least_error(curve: Curve) -> float:
 
 def unit_within(curve: Curve, max_error: float, goal: Goal) -> tuple[UnitSpec, Accuracy]:
     """The cheapest unit whose error, in values, is at most `max_error`."""
-    tolerance = min(max_error / curve.output.step, 2.0**66)
-    if tolerance < least_error(curve):
+    least = least_error(curve)
+    tolerance = min(max_error / curve.output.step, 2 * least + 2.0**66)
+    if tolerance < least:
         raise _out_of_reach(curve, max_error)
     landmarks: list[int] = []
     for _ in range(_ATTEMPTS):
@@ -84,9 +85,10 @@ def unit_of_least_error(curve: Curve, goal: Goal, resolution: float = _RESOLUTIO
     ideal = curve.survey[1]
     trial = replace(goal, objective="memory")
     low, high = max(least_error(curve), 2.0**-10), float(np.ptp(ideal)) + 2
-    best = Search(curve, high, trial).run(first=True)
-    if best is None:
-        raise HwNeuronError(f"found no unit with {goal}; lift a restriction")
+    while not (best := Search(curve, high, trial).run(first=True)):
+        high /= 4  # a coarse fit to given segments can fail where a finer one succeeds
+        if high < low or not goal.knots:
+            raise HwNeuronError(f"found no unit with {goal}; lift a restriction")
     tolerance = low
     while high > low * resolution:
         if unit := Search(curve, tolerance, trial).run(first=True):

@@ -99,6 +99,8 @@ def draw(frame: Frame, starts: Codes, lengths: Codes, precision: Precision) -> D
     real = (centre - chord * t[:, :_SAMPLES]) @ _projection(precision.degree)
     slope, bend = chord + real[:, 1:2] / width, np.zeros_like(last)
     reach = max(frame.room, 1 / 8) / 2 / width
+    if frame.direction:  # where the function is nearly flat, wider draws would only turn back
+        reach = np.minimum(reach, abs(chord) / 3)
     if quadratic:
         best = real[:, 2:] / width**2
         bend = _around(best[:, 0], 2 * (reach / width)[:, 0], precision.fracs[2], _BEND_DRAWS)

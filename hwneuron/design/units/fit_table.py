@@ -120,7 +120,7 @@ def interpolated_tables(frame: Frame, most: int) -> Iterator[UnitSpec]:
         fitted = (
             (cells, *knot_values(frame.curve, cells)) for cells in _layouts(frame, beyond, most)
         )
-        close = (fit for fit in fitted if fit[0].shift and fit[2] < frame.room)
+        close = (fit for fit in fitted if fit[2] < frame.room)
         for cells, knots, error in islice(close, _SIZES_TRIED):
             for at, code in _tail_ends(frame, cells).items():
                 knots[at] = code

@@ -15,6 +15,7 @@ from hwneuron.reference.activation import Activation
 
 _INDEX_BITS = 10  # of a table that is not exact, unless it needs one of:
 _MOST_INDEX_BITS = 12
+_GUARD_BITS = 2
 _GOOD_ENOUGH = 2.0**-12  # an error in values, where the output's steps are much finer
 
 
@@ -39,14 +40,23 @@ def plain_unit(function: Activation, input: Format, output: Format) -> UnitSpec:
         cells = covering(start, stop, cells.shift - finer)
         entries = without_noise(output).quantize(curve.values(sum(cells.ends(curve)) / 2))
         return table_unit(curve, cells, entries, output.frac)
+    # Knots run on past the output's limits, so that no line has to cut saturation's corner.
+    guard = _GUARD_BITS if output.width < 56 else 0
+    far_out = 2.0 ** (63 - guard) - 1024
+    if output.overflow != "wrap":
+        far_out = min(far_out, 2.0 * output.span.magnitude)
+    knots = curve.unclipped(edges).clip(-far_out, far_out)
     probes = np.geomspace(0.5, float(input.span.magnitude), 4 * input.width)
     probes = np.concatenate([probes, -probes]).clip(edges[0], edges[-1])
-    sag = abs(curve.ideal(probes) - np.interp(probes, edges, ideal)).max()
+    lines = np.interp(probes, edges, knots)
+    sag = abs(curve.saturated(curve.ideal(probes)) - curve.saturated(lines)).max()
     if sag > max(2, _GOOD_ENOUGH / max(output.step, 1e-300)):
         from hwneuron.design.units.default import default_unit
 
         return default_unit(function, input, output)  # no even spacing can follow it
-    return interpolated_unit(curve, cells, curve.nearest(ideal), 0)
+    return interpolated_unit(
+        curve, cells, np.rint(knots * 2**guard).astype(np.int64), guard, output
+    )
 
 
 def covering(start: int, stop: int, shift: int) -> Cells:
@@ -60,7 +70,7 @@ def settled_range(curve: Curve) -> tuple[int, int]:
     powers = 2.0 ** np.arange(curve.input.max_code.bit_length() + 1)
 
     def reach(sign: int) -> int:
-        ideal = curve.ideal(sign * powers)
+        ideal = curve.ideal(powers - 1 if sign > 0 else -powers)
         moving = np.flatnonzero(abs(ideal - ideal[-1]) > max(0.5, np.ptp(ideal) * 2.0**-24))
         return 2 << int(moving[-1]) if moving.size else 1
 

@@ -21,7 +21,7 @@ from hwneuron.limits import MAX_TABLE_ENTRIES
 # Each piecewise kind's degree and the terms in its slopes; and the multipliers of each kind.
 PIECEWISE = {"quadratic": [(2, 0)], "pwl": [(1, 0)], "shift_add": [(1, 2), (1, 1)]}
 _MULTIPLIERS = {"quadratic": 2, "pwl": 1, "interpolated": 1}
-_MOST_UNIFORM, _MOST_FREE, _MOST_KNOTS = 1 << 14, 1 << 10, 1 << 16
+_MOST_UNIFORM, _MOST_FREE, _MOST_KNOTS = 1 << 14, 1 << 12, 1 << 16
 _REFITS = 4
 _NEW_LANDMARKS = 16
 
@@ -80,7 +80,7 @@ class Search:
                     break
                 self.landmarks += sorted(fresh)
 
-    def _most_rows(self, bits_per_row: int, limit: int) -> int:
+    def _most_rows(self, bits_per_row: int, limit: float) -> int:
         bits = self.ceiling * (TABLE_BITS_PER_LUT if self.goal.objective == "logic" else 1)
         return int(
             min(min(bits, self.goal.memory_bits) / bits_per_row + 2, limit, self.goal.segments)
@@ -104,7 +104,7 @@ class Search:
                 most = self._most_rows(bits + 2 * degree, _MOST_UNIFORM)
                 yield from fit_piecewise.uniform(frame, degree, terms, most, *polish)
             else:
-                most = self._most_rows(2 * bits + 2 * degree, _MOST_FREE)
+                most = self._most_rows(2 * bits + 2 * degree, _MOST_FREE * max(goal.effort, 0.25))
                 yield from fit_piecewise.free(frame, degree, terms, most, *polish)
 
     def _exact(self) -> Iterator[UnitSpec]:

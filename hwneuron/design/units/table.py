@@ -10,6 +10,7 @@ from hwneuron.arithmetic.integers import Span, clamp
 from hwneuron.design.unit import UnitSpec
 from hwneuron.design.units.curve import Codes, Curve, Symmetry
 from hwneuron.design.wire import Wire
+from hwneuron.fixed.format import Format
 from hwneuron.reference.functions import Floats
 
 
@@ -77,10 +78,13 @@ def table_unit(
     return curve.unit("table", description, y)
 
 
-def interpolated_unit(curve: Curve, cells: Cells, knots: Codes, guard: int) -> UnitSpec:
+def interpolated_unit(
+    curve: Curve, cells: Cells, knots: Codes, guard: int, rules: Format | None = None
+) -> UnitSpec:
     """Lines between `knots`, which are the cells' edges in steps of 2**-guard output codes.
 
-    The even and the odd knots are separate tables, so each is stored once and read once.
+    The even and the odd knots are separate tables, so each is stored once and read once. The
+    result is cast by `rules` if they are given, and else rounded to nearest and saturated.
     """
     x, shift, fold = curve.start(), cells.shift, cells.fold
     negative, position = _position(x, cells)
@@ -96,15 +100,13 @@ def interpolated_unit(curve: Curve, cells: Cells, knots: Codes, guard: int) -> U
     least, most = rises.min(), rises.max()
     # Neighbours differ by little, which keeps the multiplier narrow.
     if most <= 0:
-        change = ((left - right).low_bits((-least).bit_length()).named("fall") * offset, -1)
-    elif least >= 0:
-        change = ((right - left).low_bits(most.bit_length()).named("rise") * offset, 1)
+        line = (left << shift) - (left - right).low_bits(least.bit_length()).named("fall") * offset
     else:
-        change = ((right - left).named("rise") * offset, 1)
-    product, sign = change
-    line = (left << shift) + product if sign > 0 else (left << shift) - product
-    nearest = curve.output.replace(rounding="half_up")
-    y = line.named("line").round(nearest.frac + guard + shift, nearest)
+        rise = (right - left).low_bits(most.bit_length()) if least >= 0 else right - left
+        line = (left << shift) + rise.named("rise") * offset
+    rules = rules or curve.output.replace(rounding="half_up", overflow="saturate")
+    line, frac = line.named("line"), rules.frac + guard + shift
+    y = line.round(frac, rules) if fold else line.cast(frac, rules)
     if fold and fold.mirror is not None:
         y = negative.select(y, fold.reflect(y))
     width = max(even.span.width, odd.span.width)
