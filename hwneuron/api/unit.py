@@ -21,6 +21,7 @@ from hwneuron.design.units.designer import (
     unit_of_least_error,
     unit_within,
 )
+from hwneuron.design.units.exact import exact_unit
 from hwneuron.design.units.goal import KINDS, LAYOUTS, OBJECTIVES, Goal
 from hwneuron.design.units.logic import Logic, unit_logic
 from hwneuron.design.units.schemes import PUBLISHED, scheme_name
@@ -144,6 +145,15 @@ def named_function(curve: Curve, scheme: str) -> Activation:
     return curve.activation
 
 
+def required_exact_unit(curve: Curve) -> UnitSpec:
+    if spec := exact_unit(named_function(curve, "exact"), curve.input, curve.output):
+        return spec
+    raise HwNeuronError(
+        f"{curve.function} has no exact unit, as steps, lines, ramps and powers do; "
+        "design_unit fits one of another kind"
+    )
+
+
 def read_goal(
     objective: str,
     kind: str | None,
@@ -154,9 +164,10 @@ def read_goal(
     def most(name: str, value: int | None) -> float:
         return math.inf if value is None else whole_number(name, value, 0)
 
+    kinds = KINDS if kind is None else (one_of("kind", scheme_name(kind), (*KINDS, *PUBLISHED)),)
     return Goal(
         one_of("objective", objective, OBJECTIVES),
-        KINDS if kind is None else (one_of("kind", scheme_name(kind), (*KINDS, *PUBLISHED)),),
+        ("shift_add",) if kinds == ("pwl",) and multipliers == 0 else kinds,
         LAYOUTS if breakpoints is None else (one_of("breakpoints", breakpoints, LAYOUTS),),
         most("multipliers", multipliers),
         most("memory_bits", memory_bits),
@@ -199,6 +210,8 @@ def design_unit(
 def unit_for_goal(curve: Curve, max_error: float | None, goal: Goal) -> Unit:
     if goal.kinds[0] in PUBLISHED:
         return _published(curve, max_error, goal)
+    if goal.kinds == ("exact",):
+        required_exact_unit(curve)
     if max_error is not None:
         spec, accuracy = unit_within(curve, max_error, goal)
         unit = Unit.of(spec, curve.function)

@@ -11,11 +11,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from hwneuron.api.unit import Unit, curve_for, named_function
+from hwneuron.api.unit import Unit, curve_for, named_function, required_exact_unit
 from hwneuron.design.units import schemes, sized
 from hwneuron.design.units.curve import Curve, Function
 from hwneuron.design.units.designer import unit_of_least_error
-from hwneuron.design.units.exact import exact_unit
 from hwneuron.design.units.goal import LAYOUTS, Goal
 from hwneuron.errors import HwNeuronError, one_of, whole_number
 from hwneuron.fixed.format import Format
@@ -45,10 +44,7 @@ def scheme(name: str, function: _Function, input: _Format, output: _Format) -> U
 
 def exact(function: _Function, input: _Format, output: _Format) -> Unit:
     """A step, a line, a ramp, a ReLU or a power in its own arithmetic, then cast to `output`."""
-    curve = curve_for(function, input, output)
-    if not (spec := exact_unit(named_function(curve, "exact"), curve.input, curve.output)):
-        raise HwNeuronError(f"{curve.function} has no exact unit; design_unit fits one")
-    return Unit.of(spec)
+    return Unit.of(required_exact_unit(curve_for(function, input, output)))
 
 
 def _reach(range: _Range) -> tuple[float, float] | None:

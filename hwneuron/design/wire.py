@@ -48,12 +48,16 @@ class Wire:
     def _append(self, node: Node) -> Wire:
         span = node_span(node, self._spans)
         if span.low == span.high and node.op != "const":
-            stored = node.op == "lookup" or any(self._nodes[at].stored for at in node.operands)
+            stored = node.op == "lookup" or any(map(self._is_stored, node.operands))
             if not (stored and node.op == "shl"):  # the zeros that a shift appends are not memory
                 return self.constant(span.low, stored=stored and span.low != 0)
         self._nodes.append(node)
         self._spans.append(span)
         return Wire(self._nodes, self._spans, len(self._nodes) - 1)
+
+    def _is_stored(self, index: int) -> bool:
+        node, span = self._nodes[index], self._spans[index]
+        return node.stored or (node.op == "shl" and span.low == span.high)
 
     def constant(self, value: Wire | int, *, stored: bool = False) -> Wire:
         """A constant in the same circuit. A `stored` one counts as memory."""

@@ -88,11 +88,15 @@ CLASSICS: dict[str, tuple[str, UpperHalf]] = {
 _STEEPNESS = {"logistic": 1, "odd_sigmoid": 1, "tanh": 2}  # tanh(x) = 2 logistic(2x) - 1
 
 
+def has_classics(function: Activation) -> bool:
+    return function.name in _STEEPNESS and 2**-32 < function.parameters[0][1] < 2**32
+
+
 @lru_cache(maxsize=256)
 def classic_unit(name: str, function: Activation, input: Format, output: Format) -> UnitSpec:
     """The formula in exact arithmetic, rounded once by the output's rule and saturated."""
     title, upper_half = CLASSICS[one_of("classic", name, CLASSICS)]
-    if function.name not in _STEEPNESS or not 2**-32 < function.parameters[0][1] < 2**32:
+    if not has_classics(function):
         raise HwNeuronError(
             f"{title} approximates a rising logistic or tanh, not {function}; use a designed unit"
         )

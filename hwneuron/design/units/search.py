@@ -10,11 +10,12 @@ import numpy as np
 
 from hwneuron.design.unit import UnitSpec
 from hwneuron.design.units import fit_piecewise
+from hwneuron.design.units.classics import CLASSICS, classic_unit, has_classics
 from hwneuron.design.units.curve import Codes, Curve, Symmetry
 from hwneuron.design.units.exact import exact_unit
 from hwneuron.design.units.fit_table import interpolated_tables, tables
 from hwneuron.design.units.frame import Frame, frame_for
-from hwneuron.design.units.goal import Goal
+from hwneuron.design.units.goal import KINDS, Goal
 from hwneuron.design.units.logic import TABLE_BITS_PER_LUT
 from hwneuron.limits import MAX_TABLE_ENTRIES
 
@@ -22,6 +23,7 @@ from hwneuron.limits import MAX_TABLE_ENTRIES
 PIECEWISE = {"quadratic": [(2, 0)], "pwl": [(1, 0)], "shift_add": [(1, 2), (1, 1)]}
 _MULTIPLIERS = {"quadratic": 2, "pwl": 1, "interpolated": 1}
 _MOST_UNIFORM, _MOST_FREE, _MOST_KNOTS = 1 << 14, 1 << 12, 1 << 16
+_BEST_CLASSIC = 0.018  # none errs by less
 _REFITS = 4
 _NEW_LANDMARKS = 16
 
@@ -53,13 +55,15 @@ class Search:
         folds: list[Symmetry | None] = [symmetry] if symmetry and goal.fold is not False else []
         if not folds or (goal.fold is None and goal.objective == "logic"):
             folds.append(None)
+        if goal.kinds == KINDS:
+            self._consider(list(self._classics()))
         for kind in goal.kinds:
             if kind == "exact":
                 self._consider(list(self._exact()))
             elif _MULTIPLIERS.get(kind, 0) <= goal.multipliers:
                 for fold in folds:
                     self._fit(kind, fold)
-            if self.best and (first or not self.best.memory_bits):
+            if self.best and (first or self.ceiling < 1):
                 break
         return self.best
 
@@ -106,6 +110,12 @@ class Search:
             else:
                 most = self._most_rows(2 * bits + 2 * degree, _MOST_FREE * max(goal.effort, 0.25))
                 yield from fit_piecewise.free(frame, degree, terms, most, *polish)
+
+    def _classics(self) -> Iterator[UnitSpec]:
+        """At a loose tolerance, a formula with no table can be the smallest of all."""
+        function, input, output = self.curve.activation, self.curve.input, self.curve.output
+        if function and has_classics(function) and self.tolerance * output.step > _BEST_CLASSIC:
+            yield from (classic_unit(name, function, input, output) for name in CLASSICS)
 
     def _exact(self) -> Iterator[UnitSpec]:
         """Saturating and rounding to nearest, with constants ever more precise."""
