@@ -51,7 +51,8 @@ Samples = ArrayLike | str
 
 def _learn(rule: str, x: Samples, labels: ArrayLike | None, options: dict[str, Any]) -> Training:
     """As in the course, every sample is learned, as it is given."""
-    return train(x, labels, **{"rule": rule, "holdout": 0, "normalize": False, **options})
+    usual: dict[str, Any] = {"rule": rule, "holdout": 0, "normalize": False, "plain": True}
+    return train(x, labels, **usual | options)
 
 
 def perceptron(x: Samples = "letters", labels: ArrayLike | None = None, **options: Any) -> Training:

@@ -1,6 +1,6 @@
 """Two of the course's demonstrations: XOR, and the error surface."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -47,12 +47,15 @@ def xor(
     *, hidden: int = 4, epochs: int = 300, rate: float | None = None, seed: int = 0, **options: Any
 ) -> Xor:
     """One layer failing, the course's two layers working, and backpropagation learning XOR."""
+    options = {"plain": True} | options
     one_layer, two_layers = (
         train("xor", hidden=size, epochs=epochs, rate=rate, seed=seed, **options)
         for size in (0, whole_number("hidden", hidden, 1))
     )
     network, inputs = xor_network(), small_task("xor")[0]
-    datapath = Datapath(two_layers.formats)
+    datapath = Datapath(
+        replace(two_layers.formats, activation=two_layers.formats.input)
+    )  # 0s and 1s
     fixed = Learner(datapath, network, Rule(1)).scores(datapath.encode(inputs, "input"))
     hidden_outputs = network.layers[0](inputs)
     return Xor(inputs, hidden_outputs, network(inputs)[:, 0], fixed[:, 0], one_layer, two_layers)
@@ -105,6 +108,7 @@ def error_surface(
         )
     reach = positive("reach", reach)
     axis = np.linspace(-reach, reach, whole_number("points", points, 2, 1000))
+    precision = {"plain": True} | precision
     if precision.get("format") is None:
         precision = {"bits": 6, "rounding": "half_even"} | precision
     training = train(

@@ -32,7 +32,7 @@ class _Twins(Reportable):
 
 def _plain(value: Any) -> Any:
     if isinstance(value, Formats):
-        return {role: str(fmt) for role, fmt in vars(value).items()}
+        return value.as_dict()
     if isinstance(value, dict) or hasattr(value, "_asdict"):
         items = value if isinstance(value, dict) else value._asdict()
         return {name: _plain(item) for name, item in items.items()}
@@ -125,7 +125,7 @@ def stochastic_neuron(
     )
     widest = 1.001 * float(abs(values).max())
     reach = {"input": widest, "weight": 1, "sum": widest, "activation": 1, "gradient": 1}
-    formats = choose_formats(reach, 8, **precision)
+    formats = choose_formats(reach, 8, **{"plain": True, **precision})
     exact = fire(Arithmetic(), values, temperature, np.random.default_rng(seed).random(draws))
     fixed = fire(Datapath(formats), values, temperature, lfsr_draws(lfsr_bits, draws, seed))
     return StochasticNeuron(values, temperature, lfsr_bits, exact, fixed, formats)

@@ -100,7 +100,7 @@ class Training(Reportable):
             "training_samples": len(plan.problem.train),
             "held_out_samples": len(plan.problem.test),
             "normalized": plan.start.input_offset is not None,
-            "formats": {role: str(fmt) for role, fmt in vars(self.formats).items()},
+            "formats": self.formats.as_dict(),
             "float": run_facts(plan, self.float_run),
             "fixed": run_facts(plan, fixed),
             "signals": [tally._asdict() for tally in fixed.tallies],
@@ -146,7 +146,8 @@ def train(
 
     `precision` is `bits=`, which places each binary point, or `format=`, one format for all;
     `input_format=`, `weight_format=`, `sum_format=`, `activation_format=`, `gradient_format=` and
-    `update_format=` for one role; and `rounding=` and `overflow=` for every role.
+    `update_format=` for one role; and `rounding=` and `overflow=` for every role. `plain=True`
+    uses activation tables that need no fitting.
     """
     seed = checked_seed(seed)
     settings = Settings(
@@ -196,13 +197,14 @@ def fine_tune(
     labels: ArrayLike | None = None,
     *,
     epochs: int = finetune.EPOCHS,
-    rate: float = finetune.RATE,
+    rate: float = 1,
     seed: int = 0,
     progress: Progress | None = None,
 ) -> Design:
     """The design with its weight and bias codes retrained, through its own bit-exact datapath.
 
     With no `labels` it learns to imitate its float reference. The result is never worse on `x`.
+    `rate` multiplies a learning rate that suits the formats and the length of the run.
     """
     if not isinstance(design, DesignSpec):
         raise HwNeuronError(

@@ -5,25 +5,34 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hwneuron.arithmetic.cast import Cast, cast_span, working_bits
+from hwneuron.arithmetic.cast import Cast, cast_span, rescaled_span, working_bits
 from hwneuron.arithmetic.integers import Span
 from hwneuron.engine.recorder import Matrix, Recorder
 from hwneuron.fixed.format import Format
-from hwneuron.kernels.matrices import COUNTS, PADDING
+from hwneuron.kernels.matrices import COUNTS
 from hwneuron.kernels.pipeline import Plane, word_for
 from hwneuron.kernels.vector import type_bits
 
 CONSTANT_BITS = 16  # the significant bits kept of a constant, such as the learning rate
+_FUSED_BITS = 30  # a sum of two such codes, less a limit, fits 32 bits
 
 
 def new_counts() -> NDArray[np.int64]:
-    """Where a cast adds up the COUNTS, a row for each."""
-    return np.zeros((len(COUNTS), PADDING), np.int64)
+    """Where a cast adds up the COUNTS."""
+    return np.zeros(len(COUNTS), np.int64)
+
+
+class Rounding(NamedTuple):
+    """A cast into a format of up to 32 bits, with its noise's key and the place for its counts."""
+
+    format: Format
+    key: int
+    counts: NDArray[np.int64]
 
 
 @dataclass(frozen=True)
@@ -65,8 +74,9 @@ class Expression:
         if self.gain == 1 and not (self.scale or self.factor or self.addend):
             return self.base
         word = self._word(self.span.bits)
-        target = Matrix.zeros(self.shape, self.span, word)
-        return self._combine(target, word, Cast(), 0, new_counts())
+        return self._combine(
+            Matrix.zeros(self.shape, self.span, word), word, Cast(), 0, new_counts()
+        )
 
     @property
     def T(self) -> Expression:
@@ -96,15 +106,22 @@ class Expression:
     def __sub__(self, other: Expression) -> Expression:
         return other * -1 + self
 
-    def cast(
-        self, fmt: Format, key: int, counts: NDArray[Any], into: Expression | None = None
-    ) -> Expression:
-        """Cast into a format of up to 32 bits: in a new matrix, or over the codes of `into`."""
-        span = self.span
-        rule = fmt.cast_rule(self.frac, span)
-        target = into.base if into else Matrix.zeros(self.shape, cast_span(span, rule))
-        self._combine(target, self._word(working_bits(span, rule)), rule, key, counts)
-        return Expression(self.recorder, target, fmt.frac)
+    def cast(self, rounding: Rounding, into: Expression | None = None) -> Expression:
+        """The cast codes, in a new matrix or over those of `into`."""
+        rule = rounding.format.cast_rule(self.frac, self.span)
+        target = into.base if into else Matrix.zeros(self.shape, cast_span(self.span, rule))
+        self._combine(target, self._cast_word(rule), rule, *rounding[1:])
+        return Expression(self.recorder, target, rounding.format.frac)
+
+    def add_to(self, total: Expression, rounding: Rounding, total_rounding: Rounding) -> None:
+        """Cast, and add the result to `total`, whose step must be no coarser."""
+        fmt, left = total_rounding.format, total.frac - rounding.format.frac
+        if max(rounding.format.span.bits + left, fmt.span.bits) > _FUSED_BITS:
+            (self.cast(rounding) + total).cast(total_rounding, total)
+            return
+        rule = rounding.format.cast_rule(self.frac, self.span)
+        adding = total_rounding.counts, fmt.cast_rule(rounding.format.frac)
+        self._combine(total.base, self._cast_word(rule), rule, *rounding[1:], adding)
 
     def _scaled(self, gain: int, frac: int) -> Expression:
         return replace(self, gain=self.gain * gain, addend_gain=self.addend_gain * gain, frac=frac)
@@ -121,8 +138,19 @@ class Expression:
         gains = (abs(gain).bit_length() + 1 for gain in (self.gain, self.addend_gain))
         return word_for(max(bits, type_bits(self.base.kind), *gains))
 
+    def _cast_word(self, rule: Cast) -> str:
+        low, high = rescaled_span(self.span, rule)
+        distance = max(high - rule.low, rule.high - low)  # the test for overflow subtracts
+        return self._word(max(working_bits(self.span, rule), distance.bit_length() + 1))
+
     def _combine(
-        self, target: Matrix, word: str, rule: Cast, key: int, counts: NDArray[Any]
+        self,
+        target: Matrix,
+        word: str,
+        rule: Cast,
+        key: int,
+        counts: NDArray[np.int64],
+        adding: tuple[NDArray[np.int64], Cast] | None = None,
     ) -> Matrix:
         recorder, (rows, columns) = self.recorder, target.shape
 
@@ -137,6 +165,7 @@ class Expression:
         return recorder.add(
             f"combine_{self.base.kind}_{word}_{target.kind}",
             *(rows, repeated(self.base), target),
-            *(columns, recorder.address(counts), *operands),
-            *(self.gain, self.addend_gain, key, *rule),
+            *(columns, *operands, self.gain, self.addend_gain, key),
+            *(recorder.address(counts), *rule),
+            *((recorder.address(adding[0]), *adding[1]) if adding else (0, *Cast())),
         )

@@ -6,6 +6,7 @@ stage needs a mask. Every stage leaves those zeros in place.
 
 from typing import Any
 
+from hwneuron.arithmetic.cast import Cast, Limit
 from hwneuron.kernels.emitter import Emitter, Variable, type_bytes
 from hwneuron.kernels.isa import Isa
 from hwneuron.kernels.stage import PARAMETER_BYTES, StageEmitter
@@ -13,7 +14,7 @@ from hwneuron.kernels.tile import Multiplier, multipliers, type_span
 from hwneuron.kernels.vector import Vec, call, llvm_type, type_bits
 
 PADDING = 16
-COUNTS = ("nonzero", "vanished", "overflows")  # each is PADDING partial counts of 64 bits
+COUNTS = ("nonzero", "vanished", "overflows")  # 64 bits each
 STEP_SHIFT = 32  # row r of step s draws its noise as row (s << STEP_SHIFT) + r of a long run
 
 _WORDS = ("i32", "i64", "i128")
@@ -30,7 +31,7 @@ def emit_matrices(module: Any, isa: Isa) -> None:
             _emit_product(module, isa, word)
         for source in _WORDS[: index + 1]:
             for target in dict.fromkeys(("i32", word)):
-                _emit_combine(module, isa, source, word, target)
+                _emit_combine(module, source, word, target)
 
 
 def _emit_sequence(module: Any) -> None:
@@ -136,49 +137,91 @@ def _emit_product(module: Any, isa: Isa, word: str) -> None:
     e.finish()
 
 
-def _emit_combine(module: Any, isa: Isa, source: str, word: str, target: str) -> None:
+def _count(condition: Vec) -> Vec:
+    """In how many lanes a comparison holds."""
+    kind = f"u{condition.lanes}"
+    bits = condition.builder.bitcast(condition.value, llvm_type(kind))
+    return Vec(condition.builder, bits, kind).to("i64").intrinsic("ctpop")
+
+
+def _confined(e: StageEmitter, rounded: Vec, cast: Cast, counts: Vec) -> Vec:
+    """Overflow is rare, and one test for it costs less than handling it does."""
+    value = Variable(rounded)
+    outside = ((rounded - cast.low) | (rounded.like(cast.high) - rounded)) < 0
+    with e.when(outside.any() & cast.limit.differs(Limit.NONE)):
+        e.confine_all([value], cast)
+        _add_count(e, counts, "overflows", _count(rounded.differs(value.get())))
+    return value.get()
+
+
+def _add_count(e: Emitter, counts: Vec, name: str, amount: Vec) -> None:
+    address = counts + COUNTS.index(name) * 8
+    e.store(address, e.load(address) + amount)
+
+
+def _times(e: Emitter, codes: Vec, gain: Vec) -> Vec:
+    """The product in the gain's word. Two 64-bit factors take seven instructions on AVX2."""
+    product = Variable(codes.to(gain.kind))
+    short = gain.to("i32")
+    with e.when(gain.differs(1)), e.either(gain.equals(short)) as (fits, is_long):
+        with fits:
+            product.set(codes.to(gain.kind) * short.splat(codes.lanes))
+        with is_long:
+            product.set(product.get() * gain)
+    return product.get()
+
+
+def _emit_combine(module: Any, source: str, word: str, target: str) -> None:
     """Cast `source * gain * scale * factor + addend * addend_gain`, and count what is lost.
 
     The scales (one to a row), factors and addends are 32-bit codes, or absent at address 0.
+    With `total_counts`, the result is added to the target, whose `total` cast only overflows.
     """
     e = StageEmitter(module, f"combine_{source}_{word}_{target}")
-    columns, counts, scale, scale_stride, factor, factor_stride, addend, addend_stride = (
-        e.parameter() for _ in range(8)
+    columns, scale, scale_stride, factor, factor_stride, addend, addend_stride = (
+        e.parameter() for _ in range(7)
     )
     gain, addend_gain, key = e.parameter(word), e.parameter(word), e.parameter("u64")
-    cast = e.cast_parameter(word)
-    lanes = 1 if word == "i128" else min(2 * isa.vector_bits // type_bits(word), PADDING)
-    totals = [Variable(e.constant(0, word, lanes)) for _ in COUNTS]
+    counts, cast = e.parameter(), e.cast_parameter(word)
+    total_counts, total = e.parameter(), e.cast_parameter(target)
+    lanes = 1 if word == "i128" else PADDING
+    nonzero, survivors = Variable(e.constant(0)), Variable(e.constant(0))
 
-    def rounded(raw: Vec, position: Vec) -> Vec:
+    def exact(row: Vec, column: Vec, row_gain: Vec) -> Vec:
+        address = e.source + row * e.source_stride + column * type_bytes(source)
+        raw = Variable(_times(e, e.load(address, source, lanes), row_gain))
+        with e.when(factor.differs(0)):
+            raw.set(raw.get() * e.load(factor + row * factor_stride + column * 4, "i32", lanes))
+        with e.when(addend.differs(0)):
+            codes = e.load(addend + row * addend_stride + column * 4, "i32", lanes)
+            raw.set(raw.get() + codes.to(word) * addend_gain)
+        return raw.get()
+
+    def store_cast(raw: Vec, position: Vec, address: Vec) -> None:
         value = Variable(raw)
         noise = None if word == "i32" else lambda _: e.noise(key, position, lanes)
         e.round_all([value], cast, [0], noise)
-        unconfined = value.get()
-        e.confine_all([value], cast)
-        nonzero = raw.differs(0)
-        events = nonzero, nonzero & unconfined.equals(0), unconfined.differs(value.get())
-        for total, event in zip(totals, events, strict=True):
-            total.set((total.get() + 1).where(event, total.get()))
-        return value.get()
+        survivors.set(survivors.get() + _count(value.get().differs(0)))
+        result = Variable(_confined(e, value.get(), cast, counts).to(target))
+        with e.when(total_counts.differs(0)):
+            added = e.load(address, target, lanes) + (result.get() << total.left)
+            result.set(_confined(e, added, total, total_counts))
+        e.store(address, result.get())
 
     for row in e.range(0, e.rows):
         row_gain = Variable(gain)
         with e.when(scale.differs(0)):
             row_gain.set(gain * e.load(scale + row * scale_stride, "i32"))
         for column in e.range(0, columns, lanes):
-            address = e.source + row * e.source_stride + column * type_bytes(source)
-            raw = Variable(e.load(address, source, lanes).to(word) * row_gain.get())
-            with e.when(factor.differs(0)):
-                raw.set(raw.get() * e.load(factor + row * factor_stride + column * 4, "i32", lanes))
-            with e.when(addend.differs(0)):
-                codes = e.load(addend + row * addend_stride + column * 4, "i32", lanes)
-                raw.set(raw.get() + codes.to(word) * addend_gain)
-            with e.when(raw.get().differs(0).any()):  # an input of zero gives a row of zeros
-                raw.set(rounded(raw.get(), (e.first_row + row) * columns + column))
+            raw = exact(row, column, row_gain.get())
             address = e.target + row * e.target_stride + column * type_bytes(target)
-            e.store(address, raw.get().to(target))
-    for index, total in enumerate(totals):
-        address = counts + index * PADDING * 8
-        e.store(address, e.load(address, "i64", lanes) + total.get())
+            live = _count(raw.differs(0))
+            nonzero.set(nonzero.get() + live)
+            with e.either(live.differs(0)) as (some, none):  # an input of zero gives a zero row
+                with some:
+                    store_cast(raw, (e.first_row + row) * columns + column, address)
+                with none, e.when(total_counts.equals(0)):
+                    e.store(address, e.constant(0, target, lanes))
+    _add_count(e, counts, "nonzero", nonzero.get())
+    _add_count(e, counts, "vanished", nonzero.get() - survivors.get())
     e.finish()

@@ -14,12 +14,12 @@ from hwneuron.arithmetic.noise import derive_seed
 from hwneuron.design.unit import UnitSpec
 from hwneuron.design.units.default import default_unit
 from hwneuron.design.units.plain import plain_unit
-from hwneuron.engine.expression import Expression, new_counts
+from hwneuron.design.wire import without_noise
+from hwneuron.engine.expression import Expression, Rounding, new_counts
 from hwneuron.engine.recorder import Matrix, Recorder
 from hwneuron.engine.unit import UnitRunner
 from hwneuron.errors import HwNeuronError
 from hwneuron.fixed.convert import cast_unbounded, checked_seed, to_float
-from hwneuron.fixed.format import Format
 from hwneuron.kernels.elementwise import GUARD_BITS
 from hwneuron.kernels.isa import choose_isa
 from hwneuron.kernels.matrices import STEP_SHIFT
@@ -27,7 +27,7 @@ from hwneuron.kernels.pipeline import TooWide
 from hwneuron.reference.activation import Activation
 from hwneuron.reference.functions import Floats
 from hwneuron.training.arithmetic import Arithmetic, Tally
-from hwneuron.training.formats import Formats, without_noise
+from hwneuron.training.formats import Formats, nearest
 from hwneuron.training.slope import slope_unit
 
 FLOAT_FRAC = 30  # the fraction bits with which a float step's results come back
@@ -39,11 +39,12 @@ def noise_key(seed: int, name: str) -> int:
 
 
 def activation_unit(function: Activation, formats: Formats) -> UnitSpec:
-    """A linear layer's sums are its outputs; any other's go through a designed unit."""
+    """A linear layer's sums are its outputs; any other's go through a unit."""
     sums = without_noise(formats.sum)
     if function.is_identity:
         return plain_unit(function, sums, sums)
-    return default_unit(function, sums, without_noise(formats.activation))
+    make = plain_unit if formats.plain else default_unit
+    return make(function, sums, without_noise(formats.activation))
 
 
 @dataclass
@@ -121,7 +122,7 @@ class Datapath(Arithmetic):
                 counter.values += size * program.runs
             program.runs = 0
         return [
-            Tally(name, counter.role, counter.values, *counter.counts.sum(axis=1).tolist())
+            Tally(name, counter.role, counter.values, *counter.counts.tolist())
             for name, counter in self._counters.items()
         ]
 
@@ -136,24 +137,19 @@ class Datapath(Arithmetic):
         return to_float(variable.base.codes, variable.frac)
 
     def write(self, variable: Expression, values: Floats, name: str) -> None:
-        """Weights are loaded at their nearest codes, whatever the datapath's own rounding."""
         for signal, role in ((variable, "weight"), (self._masters[name], "master")):
-            fmt = self.formats[role]
-            nearest = fmt.replace(
-                rounding="half_even", overflow=fmt.overflow.replace("wrap", "saturate")
-            )
-            signal.base.codes[...] = nearest.quantize(values)
+            signal.base.codes[...] = nearest(self.formats[role]).quantize(values)
 
     def learn(self, variable: Expression, change: Expression, name: str) -> None:
         master = self._masters[name]
-        update = self.cast(change, "update", f"{name} update")
-        self._cast(update + master, self.formats.master, "weight", name, master)
+        update = self._rounding(change, "update", f"{name} update")
+        total = self._rounding(change, "weight", name)._replace(format=self.formats.master)
+        change.add_to(master, update, total)
         if master is not variable:
-            rounded = without_noise(self.formats.weight)
-            master.cast(rounded, 0, new_counts(), variable)
+            master.cast(Rounding(without_noise(self.formats.weight), 0, new_counts()), variable)
 
     def cast(self, signal: Expression, role: str, name: str) -> Expression:
-        return self._cast(signal, self.formats[role], role, name)
+        return signal.cast(self._rounding(signal, role, name))
 
     def column_sums(self, signal: Expression) -> Expression:
         if len(signal) == 1:
@@ -170,8 +166,7 @@ class Datapath(Arithmetic):
         return self._through(slope_unit(function, self.formats.sum, width), sums)
 
     def divide(self, top: Expression, bottom: Expression, role: str, name: str) -> Expression:
-        fmt, quotient = self.formats[role], self._empty(top.shape, role)
-        counts, key = self._count(top, role, name), noise_key(self._seed, name)
+        (fmt, key, counts), quotient = self._rounding(top, role, name), self._empty(top.shape, role)
         tops, bottoms, outputs = top.matrix.codes, bottom.matrix.codes, quotient.base.codes
         shift = fmt.frac + GUARD_BITS + bottom.frac - top.frac
         rule = fmt.cast_rule(fmt.frac + GUARD_BITS)
@@ -187,7 +182,7 @@ class Datapath(Arithmetic):
             outputs[...] = np.where(infinite, ends, confine(rounded, rule))
             vanished = (tops != 0) & (rounded == 0) & ~infinite
             events = tops != 0, vanished, infinite | (outputs != rounded)
-            counts[:, 0] += [np.count_nonzero(event) for event in events]
+            counts[:] += [np.count_nonzero(event) for event in events]
 
         self._recorder.call(action)
         return quotient
@@ -206,15 +201,10 @@ class Datapath(Arithmetic):
         fmt = self.formats[role]
         return Expression(self._recorder, Matrix.zeros(shape, fmt.span), fmt.frac)
 
-    def _count(self, signal: Expression, role: str, name: str) -> NDArray[np.int64]:
+    def _rounding(self, signal: Expression, role: str, name: str) -> Rounding:
         counter = self._counters.setdefault(name, _Counter(role))
         self._sizes.append((counter, signal.shape[0] * signal.shape[1]))
-        return counter.counts
-
-    def _cast(
-        self, signal: Expression, fmt: Format, role: str, name: str, into: Expression | None = None
-    ) -> Expression:
-        return signal.cast(fmt, noise_key(self._seed, name), self._count(signal, role, name), into)
+        return Rounding(self.formats[role], noise_key(self._seed, name), counter.counts)
 
     def _through(self, unit: UnitSpec, sums: Expression) -> Expression:
         outputs = self._recorder.unit(UnitRunner(unit), sums.matrix)

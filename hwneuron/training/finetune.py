@@ -17,11 +17,11 @@ from hwneuron.fixed.format import Format
 from hwneuron.reference.functions import Floats
 from hwneuron.reference.network import Network, finite_floats
 from hwneuron.training.checks import positive
+from hwneuron.training.formats import nearest
 from hwneuron.training.losses import softmax
 
 EPOCHS = 10
-RATE = 0.005
-_BATCH = 64
+_PACE = 0.16  # over the root of the number of steps, as a short run must take longer ones
 _MARGIN = 0.45  # steps from its code that a shadow may start
 _LABEL_SHARE = 0.5  # of a class target; the rest is the float reference's own output
 
@@ -30,9 +30,7 @@ class Shadow:
     """Float copies of a weight or bias array, moved by Adam. They start on the design's codes."""
 
     def __init__(self, codes: NDArray[Any], exact: Floats, fmt: Format, reach: float) -> None:
-        self.format = fmt.replace(
-            rounding="half_even", overflow=fmt.overflow.replace("wrap", "saturate")
-        )
+        self.format = nearest(fmt)
         held, margin = to_float(codes, fmt.frac), _MARGIN * fmt.step
         self.values = exact.clip(held - margin, held + margin)
         self._reach = reach
@@ -57,6 +55,7 @@ class Goal:
 
     def __init__(self, network: Network, rows: NDArray[Any], targets: ArrayLike | None) -> None:
         self.network, self.classes = network, None
+        self._decisions: NDArray[np.intp] | None = None
         given = None if targets is None else np.asarray(targets)
         if given is not None and (given.ndim == 0 or len(given) != len(rows)):
             raise HwNeuronError(
@@ -80,6 +79,8 @@ class Goal:
             return
         scores = network.scores(rows)
         self.wanted = self._outputs(scores)
+        if network.n_out > 1:  # it may be a classifier, though it does not say so
+            self._decisions = network.decide(scores)
         if self.classes is not None:
             low, high = (0, 1) if self.logits else (scores.min(), scores.max())
             positions = np.arange(network.n_out) if network.n_out > 1 else 1
@@ -96,8 +97,15 @@ class Goal:
 
     def badness(self, scores: Floats) -> tuple[int, float]:
         """Wrong classes, then the squared distance from the wanted outputs."""
-        wrong = 0 if self.classes is None else (self.network.decide(scores) != self.classes).sum()
+        right = self._decisions if self.classes is None else self.classes
+        wrong = 0 if right is None else (self.network.decide(scores) != right).sum()
         return int(wrong), float(np.square(self.gradient(scores, ...)).sum())
+
+    def prefers(
+        self, new: tuple[int, float], best: tuple[int, float], first: tuple[int, float]
+    ) -> bool:
+        """With no labels, closer outputs count only if no more decisions differ than at first."""
+        return new < best if self.classes is not None else new[1] < best[1] and new[0] <= first[0]
 
 
 def fine_tune(
@@ -107,12 +115,13 @@ def fine_tune(
     *,
     epochs: int = EPOCHS,
     seed: int = 0,
-    rate: float = RATE,
+    rate: float = 1,
     progress: Callable[[int, int], None] | None = None,
 ) -> DesignSpec:
     """The design with new weight and bias codes; its formats, units and reference are kept.
 
     `targets` are integer class indices, float outputs, or None to imitate the float reference.
+    `rate` multiplies a learning rate that suits each layer's format and the length of the run.
     The best epoch on `x` is returned, so the result is never worse there than `design`.
     """
     epochs, rate = whole_number("epochs", epochs, 1), positive("rate", rate)
@@ -128,14 +137,16 @@ def fine_tune(
         return goal.badness(to_float(codes, design.output.frac))
 
     best = tuned = design
-    least, step, steps = badness(), 0, epochs * -(-len(rows) // _BATCH)
+    batch = min(max(len(rows) // 16, 16), 64)
+    least = first = badness()
+    step, steps = 0, epochs * -(-len(rows) // batch)
     for epoch in range(epochs):
         order = random.permutation(len(rows))
-        for start in range(0, len(rows), _BATCH):
-            chosen = order[start : start + _BATCH]
+        for start in range(0, len(rows), batch):
+            chosen = order[start : start + batch]
             signals = runner.layer_codes(inputs[chosen])
             error = goal.gradient(to_float(signals[-1].output, design.output.frac), chosen)
-            pace = rate * (1 + math.cos(math.pi * step / steps)) / 2
+            pace = rate * _PACE / math.sqrt(steps) * (1 + math.cos(math.pi * step / steps)) / 2
             step += 1
             for pair, gradients in zip(shadows, _gradients(tuned, signals, error), strict=True):
                 for shadow, gradient in zip(pair, gradients, strict=True):
@@ -146,7 +157,7 @@ def fine_tune(
                 MacRunner(layer.mac, seed=derive_seed(design.seed, number))
                 for number, layer in enumerate(tuned.layers, 1)
             ]
-        if (score := badness()) < least:
+        if goal.prefers(score := badness(), least, first):
             best, least = tuned, score
         if progress:
             progress(epoch + 1, epochs)

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import math
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
+from hwneuron.design.wire import without_noise
 from hwneuron.errors import HwNeuronError, one_of, whole_number
 from hwneuron.fixed.format import Format
 
@@ -15,8 +16,9 @@ MOST_FRAC = 64
 ROLES = ("input", "weight", "sum", "activation", "gradient", "update")
 
 
-def without_noise(fmt: Format) -> Format:
-    return fmt.replace(rounding="half_even") if fmt.rounding == "stochastic" else fmt
+def nearest(fmt: Format) -> Format:
+    """How weights are loaded into a format, whatever the datapath's own modes are."""
+    return fmt.replace(rounding="half_even", overflow=fmt.overflow.replace("wrap", "saturate"))
 
 
 def reaching(bits: int, reach: float) -> Format:
@@ -26,7 +28,10 @@ def reaching(bits: int, reach: float) -> Format:
 
 @dataclass(frozen=True)
 class Formats:
-    """Biases share the weights' format. `sum` is what enters an activation unit."""
+    """Biases share the weights' format. `sum` is what enters an activation unit.
+
+    `plain` units are tables that need no fitting; others are designed, and take less memory.
+    """
 
     input: Format
     weight: Format
@@ -34,9 +39,10 @@ class Formats:
     activation: Format
     gradient: Format
     update: Format
+    plain: bool = False
 
     def __post_init__(self) -> None:
-        for role, fmt in vars(self).items():
+        for role, fmt in ((role, self[role]) for role in ROLES):
             if fmt.span.bits > MOST_BITS or abs(fmt.frac) > MOST_FRAC:
                 raise HwNeuronError(
                     f"the {role} format is {fmt}, but learning takes up to {MOST_BITS} bits "
@@ -62,7 +68,10 @@ class Formats:
         return self.weight.replace(width=self.weight.width + extra, frac=self.weight.frac + extra)
 
     def for_inference(self) -> Formats:
-        return Formats(*map(without_noise, vars(self).values()))
+        return replace(self, **{role: without_noise(self[role]) for role in ROLES})  # type: ignore[arg-type]
+
+    def as_dict(self) -> dict[str, str]:
+        return {role: str(self[role]) for role in ROLES}
 
 
 def choose_formats(
@@ -76,6 +85,7 @@ def choose_formats(
     format: Format | str | None = None,
     rounding: str | None = None,
     overflow: str | None = None,
+    plain: bool = False,
     **single: Format | str | None,
 ) -> Formats:
     """`format` is used for every role; `bits` places each role's binary point for its `reach`.
@@ -102,4 +112,4 @@ def choose_formats(
         else:
             fmt = Format.parse(format if given is None else given)  # type: ignore[arg-type]
         chosen[role] = fmt.replace(**modes)
-    return Formats(**chosen)
+    return Formats(**chosen, plain=plain)

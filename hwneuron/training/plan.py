@@ -148,12 +148,14 @@ def _fresh_network(problem: Problem, settings: Settings, seed: int) -> Network:
         check_layer_shape(shape)
     check_limit("the number of weights", sum(m * n for m, n in shapes), MAX_WEIGHTS)
     functions: list[Any] = [*[settings.activation] * len(hidden), output]
-    random, layers = np.random.default_rng([seed, 1]), []
+    last_gain = 1 if problem.classes else 0.1  # a regression must unlearn its start's every wiggle
+    random = np.random.default_rng([seed, 1])
+    layers: list[Dense] = []
     for (inputs, neurons), function in zip(shapes, functions, strict=True):
         activation = Activation.parse(function or "logistic")
         std = settings.init_std
         if std is None:
-            std = (_gain(activation) if len(layers) < len(hidden) else 1) / math.sqrt(inputs)
+            std = (_gain(activation) if len(layers) < len(hidden) else last_gain) / inputs**0.5
         weights = random.normal(0, within("init_std", std, 0, 1e6), (inputs + 1, neurons))
         unbiased = hidden and settings.init_std is not None
         layers.append(Dense(weights[1:], None if unbiased else weights[0], activation))

@@ -55,9 +55,9 @@ class Problem:
         return mean, 1 / reach
 
     def target_shift(self) -> int:
-        """The power of two by which a regression's targets are divided, to come near -1..1."""
-        largest = float(abs(self.answers).max())
-        return 0 if not largest or 0.25 <= largest <= 2 else math.ceil(math.log2(largest))
+        """The power of two by which a regression's targets are divided, to vary by about 1."""
+        spread = max(np.ptp(self.answers, axis=0).max() / 2, abs(self.answers).max() / 16)
+        return 0 if not spread or 0.25 <= spread <= 2 else math.ceil(math.log2(spread))
 
 
 def sample_rows(x: ArrayLike) -> NDArray[Any]:

@@ -50,6 +50,7 @@ def _sizes(_: click.Context, __: click.Parameter, text: str | None) -> list[int]
 @_role_options
 @click.option("--rounding", metavar="MODE", help="For every format. [stochastic, with --bits]")
 @click.option("--overflow", metavar="MODE", help="For every format. [saturate]")
+@click.option("--plain", is_flag=True, help="Use plain activation tables, which need no fitting.")
 @click.option("--holdout", type=float, metavar="SHARE", help="The share kept for testing. [0.2]")
 @click.option("--task", metavar="KIND", help="classify or regress, if the labels could be either.")
 @click.option(
