@@ -71,6 +71,12 @@ def test_each_rule_is_the_courses_formula(rule, activation, change):
     assert result.fixed_run.path[-1] == pytest.approx(w, abs=2e-3)
 
 
+def test_a_single_layer_takes_the_activation_that_is_asked_for():
+    result = learning.adaline(activation="tanh", epochs=20)
+    assert result.design.layers[0].unit.function == hn.Activation("tanh")
+    assert result.fixed_run.outputs.min() < -0.5
+
+
 def test_lms_finds_the_least_squares_line():
     x = np.linspace(-1, 1, 9)
     result = learning.lms(x, 3 * x - 0.5, epochs=100)

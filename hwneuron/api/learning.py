@@ -71,7 +71,7 @@ def adaline(x: Samples = "and", labels: ArrayLike | None = None, **options: Any)
 
 
 def madaline(x: Samples = "letters", labels: ArrayLike | None = None, **options: Any) -> Training:
-    """A layer of Adalines. `output=` chooses their sigmoid."""
+    """A layer of Adalines. `activation=` chooses their sigmoid."""
     return _learn("delta", x, labels, options)
 
 

@@ -112,4 +112,5 @@ def choose_formats(
         else:
             fmt = Format.parse(format if given is None else given)  # type: ignore[arg-type]
         chosen[role] = fmt.replace(**modes)
+    chosen["input"] = without_noise(chosen["input"])  # inputs are quantised only once
     return Formats(**chosen, plain=plain)

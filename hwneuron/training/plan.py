@@ -77,6 +77,8 @@ def make_plan(
 ) -> Plan:
     name = one_of("rule", asked.rule or "backprop", RULES)
     settings = asked.over(RULES[name])
+    if name != "backprop" and asked.output is None and not np.any(settings.hidden):
+        settings = Settings(output=asked.activation).over(settings)  # the only layer's
     shift = 0
     if start is None:
         start = _fresh_network(problem, settings, seed)

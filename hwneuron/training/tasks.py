@@ -30,7 +30,7 @@ def task_settings(name: str, asked: Settings, *, fresh: bool) -> Settings:
     plain = fresh and not asked.steepness and all(choice is None for choice in layered)
     rule = asked.rule or ("perceptron" if name == "letters" and plain else "backprop")
     usual = Settings(epochs=None if rule in ("perceptron", "random_search") else 100)
-    if rule == "delta" and name == "letters" and asked.output is None:
+    if rule == "delta" and name == "letters" and asked.output is asked.activation is None:
         usual = Settings(rate=3, epochs=150)
     if rule == "backprop" and fresh:
         usual = _BACKPROP.get(name, _GATE)
