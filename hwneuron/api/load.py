@@ -7,6 +7,7 @@ from typing import Any
 from hwneuron.design.design import DesignSpec
 from hwneuron.errors import HwNeuronError
 from hwneuron.files import StrPath
+from hwneuron.io.data.columns import Choice
 from hwneuron.io.data.dataset import Dataset, load_dataset, parse_scale
 from hwneuron.io.data.sheet import Spelling
 from hwneuron.io.models.arrays import Activations
@@ -47,6 +48,7 @@ def load_data(
     model: Network | DesignSpec | None = None,
     *,
     labels: Any = None,
+    ignore: Choice = None,
     scale: float | str | None = None,
     limit: int | None = None,
     inputs_only: bool = False,
@@ -59,7 +61,8 @@ def load_data(
 
     With a `model`, its inputs and classes tell which column holds the labels, and a design's scale
     is the default. `labels` is a column's name or number, "first", "last", "none", a file or an
-    array. `limit` keeps the first rows, or an even spread if the rows are sorted by label.
+    array, and `ignore` names columns to leave out. `limit` keeps the first rows, or an even spread
+    if the rows are sorted by label.
     `inputs_only` drops the labels unchecked, and `limit` then always keeps the first rows.
     """
     if not isinstance(model, Network | DesignSpec | None):
@@ -68,7 +71,8 @@ def load_data(
     spelling = Spelling(header, decimal, encoding, sheet)
     return load_dataset(
         source, network, spelling,
-        labels=labels, scale=scale_for(model, scale), limit=limit, inputs_only=inputs_only,
+        labels=labels, ignore=ignore, scale=scale_for(model, scale),
+        limit=limit, inputs_only=inputs_only,
     )  # fmt: skip
 
 

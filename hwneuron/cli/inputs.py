@@ -18,6 +18,7 @@ _DATA_OPTIONS = (
         metavar="COLUMN",
         help="Where the labels are: a column's name or number, first, last, none, or a file.",
     ),
+    click.option("--ignore", metavar="COLUMNS", help="Columns to leave out, such as date,notes."),
     click.option("--limit", type=click.IntRange(min=1), metavar="N", help="Use only N samples."),
     click.option(
         "--header/--no-header",

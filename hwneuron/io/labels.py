@@ -43,8 +43,7 @@ def class_indices(labels: ArrayLike | None, network: Network) -> NDArray[np.intp
     distinct, inverse = np.unique(
         array.astype(str) if array.dtype.kind in "OS" else array, return_inverse=True
     )
-    keys = [_key(label) for label in distinct.tolist()]
-    classes = network.classes or _implied_classes(keys, network)
+    classes = network.classes or _implied_classes(distinct, network)
     if classes is None:
         return None
     indices = _positions(distinct.tolist(), classes)[inverse]
@@ -66,12 +65,18 @@ def confirmed_classes(
     None unless, for every label, most of its samples are predicted as that class.
     """
     distinct, indices = np.unique(labels, return_inverse=True)
-    if len(distinct) != max(network.n_out, 2):
-        return None
-    right = network.decide(network.scores(x)) == indices
-    if (2 * np.bincount(indices, right) <= np.bincount(indices)).any():
+    count = max(network.n_out, 2)
+    if len(distinct) != count or not predicts_most(
+        network.decide(network.scores(x)), indices, count
+    ):
         return None
     return np.asarray(network.classes)[indices] if network.classes else indices
+
+
+def predicts_most(predicted: NDArray[np.intp], truth: NDArray[np.intp], classes: int) -> bool:
+    """Whether more than half of each class's samples are predicted as that class."""
+    right = np.bincount(truth, predicted == truth, classes)
+    return bool((2 * right > np.bincount(truth, minlength=classes)).all())
 
 
 def is_one_hot(rows: NDArray[Any]) -> bool:
@@ -112,12 +117,21 @@ def _positions(labels: list[Any], classes: Sequence[Any]) -> NDArray[np.intp]:
     return np.array([exact.get(label, loose.get(_key(label), -1)) for label in labels], np.intp)
 
 
-def _implied_classes(keys: list[float | str], network: Network) -> Sequence[int] | None:
+def gives_probability(network: Network) -> bool:
+    return network.layers[-1].activation.name in ("logistic", "step")
+
+
+def _implied_classes(distinct: NDArray[Any], network: Network) -> Sequence[int] | None:
     """The classes of a network that names none; None if the labels are targets."""
     if network.n_out > 1:
         return range(network.n_out)
+    keys = {_key(label) for label in distinct[:3].tolist()}
     if any(isinstance(key, str) for key in keys):
         return (0, 1)
     if network.layers[-1].activation.name == "relu":  # it has no side below the threshold
         return None
-    return next((pair for pair in ((0, 1), (-1, 1)) if set(keys) <= set(pair)), None)
+    if pair := next((pair for pair in ((0, 1), (-1, 1)) if keys <= set(pair)), None):
+        return pair
+    # Two labels such as 1 and 2 are no targets for a probability: they are classes misnamed.
+    misnamed = len(keys) == 2 and any(not 0 <= float(key) <= 1 for key in keys)
+    return (0, 1) if misnamed and gives_probability(network) else None

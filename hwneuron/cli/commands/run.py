@@ -1,6 +1,5 @@
 """`hwneuron run`: a design's outputs, or its inner codes, for a user's own testbench."""
 
-import sys
 from pathlib import Path
 from typing import Any
 
@@ -68,7 +67,7 @@ def command(
         save_signals(signals, output)
         click.echo(f"Wrote {len(x):,} samples to {output}.", err=True)
     else:
-        write_table(signals, sys.stdout)
+        write_table(signals, click.open_file("-", "w", "utf-8"))
     for name, values, fmt in signals:
         if fmt is not None:
             click.echo(f"{name}: {values.shape[1]} codes in {fmt}", err=True)

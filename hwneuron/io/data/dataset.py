@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hwneuron.errors import HwNeuronError, whole_number
-from hwneuron.io.data.columns import assign_roles, label_columns
+from hwneuron.io.data.columns import Choice, assign_roles, label_columns
 from hwneuron.io.data.sheet import Sheet, Spelling
 from hwneuron.io.data.sources import is_npz, read_npz, read_sheet, sheet_of
 from hwneuron.io.labels import UnknownLabel, class_indices, confirmed_classes
@@ -52,6 +52,7 @@ def load_dataset(
     spelling: Spelling,
     *,
     labels: Any,
+    ignore: Choice,
     scale: float,
     limit: int | None,
     inputs_only: bool,
@@ -67,7 +68,7 @@ def load_dataset(
         apart = stored if stored is not None or _names_columns(labels, sheet) else labels
         is_images = len(sheet.shape or ()) > 2 and labels is None
         roles = assign_roles(
-            sheet, "none" if apart is not None or is_images else labels, network, scale
+            sheet, "none" if apart is not None or is_images else labels, ignore, network, scale
         )
         x = _scaled(sheet.numbers(roles.inputs), scale, owned=path is not None)
         notes = [*sheet.notes, *roles.notes]
@@ -96,8 +97,7 @@ def _names_columns(labels: Any, sheet: Sheet) -> bool:
         keywords = ("first", "last", "none", *(sheet.header or ()))
         return labels in keywords or labels.lstrip("-").isdecimal() or not os.path.lexists(labels)
     if isinstance(labels, list | tuple):
-        named = sheet.header is not None and all(label in sheet.header for label in labels)
-        return named or (len(labels) != len(sheet.rows) and len(labels) < min(sheet.width, 2))
+        return all(isinstance(name, str) and name in (sheet.header or ()) for name in labels)
     return labels is None or isinstance(labels, int | np.integer)
 
 

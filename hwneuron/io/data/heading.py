@@ -29,6 +29,10 @@ def find_heading(rows: Sequence[Row], has_header: bool | None) -> Heading:
     spelled = {cell: is_numeral(cell) for cell in {cell for row in rows for cell in row.cells}}
     numerals = [{i for i, cell in enumerate(row.cells) if spelled[cell]} for row in rows]
     most = max(map(len, numerals))
+    if not most and max(map(_filled_width, rows)) > 1:
+        raise HwNeuronError(
+            f"there are no numbers up to row {rows[-1].number}, so there is no data"
+        )
     body = [i for i, found in enumerate(numerals) if 2 * len(found) > most] or range(len(rows))
     width = Counter(_filled_width(rows[i]) for i in body).most_common(1)[0][0]
     votes = Counter(column for i in body for column in numerals[i])

@@ -104,6 +104,11 @@ class Sheet:
     def _bad_cell(self, row: int, column: int) -> HwNeuronError:
         text = self.texts[column][row] if column in self.texts else None
         shown = str(self.values[row, column]) if text is None else text
+        if self.is_text(column) and shown:
+            return HwNeuronError(
+                f"{self.describe(column)} holds text, such as {shorten(shown)!r} in row "
+                f"{self.rows[row]}; make it numbers, or name it with --labels or --ignore"
+            )
         problem = f"holds {shorten(shown)!r}, which is not a finite number" if shown else "is empty"
         return HwNeuronError(
             f"row {self.rows[row]}, {self.describe(column)} {problem}; "

@@ -1,7 +1,7 @@
 """ONNX's messages and tensors, parsed by protobuf alone.
 
 Importing the onnx package takes longer than all the rest of opening a model and its data, so the
-few fields that are read are declared here. A test holds them to onnx's own schema.
+few fields that are used are declared here. A test holds them to onnx's own schema.
 """
 
 from functools import cache
@@ -28,7 +28,9 @@ MESSAGES = {
     "OperatorSetIdProto": {"domain": (1, "string"), "version": (2, "int64")},
     "GraphProto": {
         "node": (1, "*NodeProto"),
+        "name": (2, "string"),
         "initializer": (5, "*TensorProto"),
+        "doc_string": (10, "string"),
         "input": (11, "*ValueInfoProto"),
         "output": (12, "*ValueInfoProto"),
     },
@@ -68,9 +70,9 @@ MESSAGES = {
     "StringStringEntryProto": {"key": (1, "string"), "value": (2, "string")},
     "ValueInfoProto": {"name": (1, "string"), "type": (2, "TypeProto")},
     "TypeProto": {"tensor_type": (1, "Tensor")},
-    "Tensor": {"shape": (2, "TensorShapeProto")},
+    "Tensor": {"elem_type": (1, "int32"), "shape": (2, "TensorShapeProto")},
     "TensorShapeProto": {"dim": (1, "*Dimension")},
-    "Dimension": {"dim_value": (1, "int64")},
+    "Dimension": {"dim_value": (1, "int64"), "dim_param": (2, "string")},
 }
 ATTRIBUTE_FIELDS = {1: "f", 2: "i", 3: "s", 4: "t", 6: "floats", 7: "ints", 8: "strings"}
 # Each element type's name, its NumPy type, and the field that holds it if raw_data does not.
@@ -93,7 +95,7 @@ ELEMENTS = {
 
 
 @cache
-def _model_class() -> Any:
+def model_class() -> Any:
     field = descriptor_pb2.FieldDescriptorProto
     schema = descriptor_pb2.FileDescriptorProto(name="onnx_subset.proto", package="subset")
     for message, fields in MESSAGES.items():
@@ -110,7 +112,7 @@ def _model_class() -> Any:
 
 
 def parse_model(content: bytes) -> Any:
-    return _model_class().FromString(content)
+    return model_class().FromString(content)
 
 
 def element_type(code: int) -> tuple[str, str, str]:

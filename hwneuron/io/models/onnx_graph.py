@@ -9,7 +9,7 @@ import numpy as np
 
 from hwneuron.errors import HwNeuronError
 from hwneuron.io.models import onnx_math, onnx_shapes, onnx_tail
-from hwneuron.io.models.chain import assemble
+from hwneuron.io.models.chain import Head, assemble
 from hwneuron.io.models.onnx_file import ATTRIBUTE_FIELDS, parse_model, tensor_values
 from hwneuron.io.models.onnx_values import Array, Context, Value, Verdict
 from hwneuron.io.models.signal import Signal
@@ -62,7 +62,7 @@ class _Tracer:
             self.opsets.setdefault("", 1)
         self.values: dict[str, Value] = {}
         self.batch: int | None = None
-        self.constant_elements = 0
+        self.stored = self.computed = 0  # elements
 
     def network(self) -> Network:
         nodes = list(enumerate(self.graph.node, 1))
@@ -83,13 +83,15 @@ class _Tracer:
                 raise HwNeuronError(f"{_describe(node, position)}{joint} {error}") from error
         return self._result()
 
-    def _count(self, elements: int) -> None:
-        self.constant_elements += elements
-        check_limit("the number of constants", self.constant_elements, 4 * MAX_WEIGHTS)
+    def _spend(self, elements: int) -> None:
+        """Keeps the memory that tracing takes in proportion to the file's."""
+        self.computed += elements
+        check_limit("the number of values computed", self.computed, 16 * self.stored + (1 << 22))
 
     def _array(self, tensor: Any) -> Array:
         values = tensor_values(tensor, self.folder)
-        self._count(values.size)
+        self.stored += values.size
+        check_limit("the number of constants", self.stored, 2 * MAX_WEIGHTS)
         return values
 
     def _bind_input(self) -> None:
@@ -143,8 +145,10 @@ class _Tracer:
         context = Context(node.name, self.opsets[domain], self.batch)
         operator = OPERATORS[_operator_name(node)]
         result = operator(context, *inputs, **self._attributes(node, attribute_names(operator)))
-        if isinstance(result, np.ndarray) and result.flags.owndata:
-            self._count(result.size)
+        if isinstance(result, Signal):
+            self._spend(result.layout.size)
+        elif isinstance(result, np.ndarray) and result.flags.owndata:
+            self._spend(result.size)
         self.values[node.output[0]] = result
 
     def _attributes(self, node: Any, known: set[str]) -> dict[str, Any]:
@@ -175,15 +179,23 @@ class _Tracer:
         return value if field == "i" else list(value)
 
     def _result(self) -> Network:
-        """All outputs must be one signal, or what a classifier's tail derives from it."""
+        """All outputs must be one signal, or what a softmax or a classifier's tail makes of it."""
         names = [output.name for output in self.graph.output]
-        outputs = [self.values.get(name) for name in names]
-        signals = [out.scores if isinstance(out, Verdict) else out for out in outputs]
-        traced = [out for out in signals if isinstance(out, Signal)]
-        if len(traced) < len(names):
-            raise HwNeuronError(f"not all outputs ({listing(names)}) come from the input")
+        outputs = [self.values[name] for name in names]
+        # A constant output, such as the list of classes, says nothing about a sample.
+        traced = [
+            out.scores if isinstance(out, Verdict) else out
+            for out in outputs
+            if not isinstance(out, np.ndarray)
+        ]
+        if all(
+            isinstance(out, np.ndarray) or getattr(out, "kind", "") == "flags" for out in outputs
+        ):
+            raise HwNeuronError(f"no output ({listing(names)}) gives the network's scores")
         longest = max(traced, key=lambda out: len(out.steps))
-        if any(out.steps != longest.steps for out in traced):
+        has_head = any(isinstance(step, Head) for step in longest.steps[-1:])
+        scores = longest.steps[:-1] if has_head else longest.steps
+        if any(out.steps not in (longest.steps, scores) for out in traced):
             raise HwNeuronError(
                 f"the graph branches into different outputs ({listing(names)}); "
                 "export it with only the one to run"

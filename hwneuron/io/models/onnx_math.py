@@ -21,8 +21,8 @@ from hwneuron.io.models.chain import (
     shared_value,
     uniform_slope,
 )
-from hwneuron.io.models.onnx_tail import BRANCH
-from hwneuron.io.models.onnx_values import Array, Context, Value, constant, signal
+from hwneuron.io.models.gating import BRANCH, gated
+from hwneuron.io.models.onnx_values import Array, Context, Value, check_growth, constant, signal
 from hwneuron.io.models.signal import Signal
 from hwneuron.limits import MAX_WEIGHTS, check_layer_shape, check_limit
 from hwneuron.reference.activation import Activation
@@ -44,6 +44,8 @@ def mat_mul(context: Context, a: Value, b: Value) -> Signal:
         raise HwNeuronError(
             f"its weights take {len(weights)} inputs, but it receives {x.layout.size}"
         )
+    earlier = sum(step.weights.size for step in x.steps if isinstance(step, Product))
+    check_limit("the number of weights", earlier + weights.size, MAX_WEIGHTS)
     shape = list(x.shape)
     shape[axis] = weights.shape[1]
     if matrix.ndim == 1:
@@ -77,11 +79,12 @@ def arithmetic(
     if broadcast and axis is not None and isinstance(b, np.ndarray):
         b = b.reshape(b.shape + (1,) * (len(a.shape) - axis % len(a.shape) - b.ndim))
     if isinstance(a, np.ndarray) and isinstance(b, np.ndarray):
-        size = prod(np.broadcast_shapes(a.shape, b.shape))
-        check_limit("its result's size", size, MAX_WEIGHTS)
+        check_growth(prod(np.broadcast_shapes(a.shape, b.shape)), a, b)
         return np.asarray(operation(a, b)).astype(a.dtype)  # integer division truncates
     if not isinstance(a, np.ndarray) and not isinstance(b, np.ndarray):
-        return _gated(operation, signal(a), signal(b))
+        if operation is not np.multiply:
+            raise HwNeuronError(BRANCH)
+        return gated(signal(a), signal(b))
     signal_first = isinstance(b, np.ndarray)
     x, operand = (signal(a), b) if signal_first else (signal(b), a)
     x = x.broadcast_with(operand)
@@ -95,18 +98,6 @@ def arithmetic(
     if not signal_first or not values.all():
         raise HwNeuronError(f"it divides by {'zero' if signal_first else 'the signal'}")
     return x.then(Gain(1 / values))
-
-
-def _gated(operation: np.ufunc, a: Signal, b: Signal) -> Signal:
-    """Two branches may meet only as x times a function of x, which is how SiLU is exported."""
-    x, gate = sorted((a, b), key=lambda branch: len(branch.steps))
-    if (
-        operation is np.multiply
-        and gate.steps == (*x.steps, Activation("logistic"))
-        and np.array_equal(x.layout, gate.layout)
-    ):
-        return x.then(Activation("silu"))
-    raise HwNeuronError(BRANCH)
 
 
 def add_all(context: Context, first: Value, *others: Value) -> Value:
@@ -187,6 +178,10 @@ def hard_sigmoid(_: Context, x: Value, *, alpha: float = 0.2, beta: float = 0.5)
     return signal(x).then(Activation("hard_sigmoid", alpha=alpha, beta=beta))
 
 
+def erf(_: Context, x: Value) -> Value:
+    return signal(x).then(Activation("gaussian_cdf", alpha=2**0.5), Gain(2), Shift(-1))
+
+
 def gelu(context: Context, x: Value, *, approximate: str = "none") -> Value:
     if approximate != "none":
         raise HwNeuronError(f"only the exact GELU is supported, not approximate={approximate!r}")
@@ -231,6 +226,7 @@ OPERATORS: dict[str, Callable[..., Value]] = {
     "Clip": clip_between,
     "Div": partial(arithmetic, np.divide),
     "Elu": elu,
+    "Erf": erf,
     "Gelu": gelu,
     "Gemm": gemm,
     "HardSigmoid": hard_sigmoid,

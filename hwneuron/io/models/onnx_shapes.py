@@ -9,10 +9,9 @@ import numpy as np
 
 from hwneuron.errors import HwNeuronError
 from hwneuron.io.models.onnx_file import ELEMENTS, element_type
-from hwneuron.io.models.onnx_tail import binary_pair
-from hwneuron.io.models.onnx_values import Array, Context, Value, Verdict, constant
+from hwneuron.io.models.onnx_tail import binary_pair, pick_class
+from hwneuron.io.models.onnx_values import Array, Context, Value, Verdict, check_growth, constant
 from hwneuron.io.models.signal import Signal
-from hwneuron.limits import MAX_WEIGHTS, check_limit
 
 _FLOATS = ("FLOAT", "DOUBLE", "FLOAT16", "BFLOAT16")
 
@@ -116,9 +115,11 @@ def _selected(x: Value) -> Array:
     return x
 
 
-def gather(_: Context, x: Value, indices: Value, *, axis: int = 0) -> Value:
+def gather(context: Context, x: Value, indices: Value, *, axis: int = 0) -> Value:
+    if isinstance(indices, Verdict):
+        return pick_class(context, x, indices)
     data, places = _selected(x), constant(indices, "indices")
-    check_limit("its result's size", data.size // data.shape[axis] * places.size, MAX_WEIGHTS)
+    check_growth(data.size // max(data.shape[axis], 1) * places.size, data)
     return np.asarray(np.take(data, places, axis))
 
 
@@ -140,7 +141,7 @@ def concat(_: Context, *parts: Value, axis: int = 1) -> Value:
     arrays = [part for part in parts if isinstance(part, np.ndarray)]
     if len(arrays) < len(parts):
         return binary_pair(parts, axis)
-    check_limit("its result's size", sum(array.size for array in arrays), MAX_WEIGHTS)
+    check_growth(sum(array.size for array in arrays), *arrays)
     return np.concatenate(arrays, axis)
 
 

@@ -7,10 +7,9 @@ import numpy as np
 
 from hwneuron.errors import HwNeuronError
 from hwneuron.io.models.chain import Gain, Shift
+from hwneuron.io.models.gating import BRANCH
 from hwneuron.io.models.onnx_values import Context, Value, Verdict, constant, signal
 from hwneuron.io.models.signal import Signal
-
-BRANCH = "it joins two branches, and hwneuron runs one chain of dense layers"
 
 
 def binary_pair(parts: Sequence[Value], axis: int) -> Verdict:
@@ -46,6 +45,11 @@ def pick_class(_: Context, classes: Value, index: Value) -> Value:
     return Verdict("label", index.scores, tuple(constant(classes, "classes").ravel().tolist()))
 
 
+def binarize(_: Context, x: Value, *, threshold: float = 0) -> Value:
+    """A multi-label classifier's decisions."""
+    return Verdict("flags", signal(x))
+
+
 def zip_map(
     _: Context, x: Value, *, classlabels_int64s: Any = None, classlabels_strings: Any = None
 ) -> Value:
@@ -55,5 +59,6 @@ def zip_map(
 OPERATORS: dict[str, Callable[..., Value]] = {
     "ArgMax": arg_max,
     "ai.onnx.ml.ArrayFeatureExtractor": pick_class,
+    "ai.onnx.ml.Binarizer": binarize,
     "ai.onnx.ml.ZipMap": zip_map,
 }

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from hwneuron.errors import HwNeuronError
 from hwneuron.io.models.signal import Signal
+from hwneuron.limits import MAX_LAYER_SIDE, check_limit
 
 Array = NDArray[Any]
 
@@ -18,7 +19,7 @@ Array = NDArray[Any]
 class Verdict:
     """A classifier's tail: what it derives from `scores` adds nothing to them but `classes`.
 
-    `kind` is "pair" for [1 - p, p], "index" for an ArgMax, "label" or "map".
+    `kind` is "pair" for [1 - p, p], "index" for an ArgMax, "label", "map" or "flags".
     """
 
     kind: str
@@ -41,6 +42,12 @@ class Context:
         """`is_test` is how opsets before 7 say it."""
         if training or (self.opset < 7 and not is_test):
             raise HwNeuronError("it is in training mode; export the model in evaluation mode")
+
+
+def check_growth(size: int, *operands: Array) -> None:
+    """Constants are computed only for shapes and scales, so a vast result is never sound."""
+    largest = max(operand.size for operand in operands)
+    check_limit("the size of the constant that it makes", size, largest + MAX_LAYER_SIDE)
 
 
 def constant(value: Value | None, what: str) -> Array:

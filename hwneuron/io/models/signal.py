@@ -34,7 +34,7 @@ class Signal:
         return self.layout.shape
 
     def then(self, *steps: Step) -> Signal:
-        check_limit("the number of steps", len(self.steps), 16 * MAX_LAYERS)
+        check_limit("the number of steps", len(self.steps), 8 * MAX_LAYERS)
         return replace(self, steps=(*self.steps, *steps))
 
     def broadcast_with(self, constant: NDArray[Any]) -> Signal:
