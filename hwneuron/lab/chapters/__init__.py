@@ -1,0 +1,1 @@
+"""Each module lists its `SECTIONS`, and reaches the simulator through its public names only."""
