@@ -48,12 +48,14 @@ def reading(path: StrPath, kind: str) -> Iterator[Path]:
     except Exception as error:  # parsers raise all sorts of things on a damaged file
         if isinstance(error, OSError) and error.strerror and error.filename:
             raise FileError(f"cannot read {name}: {error.strerror}") from error
-        cause = shorten(" ".join(str(error).split()), 160) or type(error).__name__
+        cause = shorten(str(error), 160) or type(error).__name__
         raise FileError(f"{name}: the file is damaged, or is not {kind} ({cause})") from error
 
 
 def shorten(text: str, length: int = 60) -> str:
-    return text if len(text) <= length else f"{text[: length - 3]}..."
+    """A file's own text, as it may stand in a one-line message."""
+    line = " ".join(text[: 2 * length].splitlines())
+    return line if len(line) <= length else f"{line[: length - 3]}..."
 
 
 def listing(items: Any, most: int = 10) -> str:

@@ -69,7 +69,9 @@ def gemm(
     y = mat_mul(context, oriented(a, transA), oriented(b, transB)).then(Gain(alpha))
     if isinstance(c, Signal):
         raise HwNeuronError(BRANCH)
-    return y if c is None else arithmetic(np.add, context, y, beta * c.astype(np.float64))
+    biases = np.array(0.0 if c is None else constant(c, "biases"), np.float64)
+    biases *= beta
+    return arithmetic(np.add, context, y, biases)
 
 
 def arithmetic(
