@@ -1,20 +1,25 @@
 """Counts the parts of the exported Verilog, mostly in bits, for the resource model to weigh."""
 
 from collections import defaultdict
-
-import numpy as np
+from functools import reduce
+from operator import or_
 
 from hwneuron.arithmetic.integers import Span
+from hwneuron.design.circuit import Circuit
 from hwneuron.design.unit import UnitSpec
 from hwneuron.hardware.fpga.casts import union
 from hwneuron.hardware.fpga.datapath import Datapath
-from hwneuron.hardware.fpga.families import Family
+from hwneuron.hardware.fpga.families import Family, Multiplier
 from hwneuron.hardware.fpga.memory import Memory, table_memory
-from hwneuron.hardware.fpga_gates import Gates, lower, pipeline
+from hwneuron.hardware.fpga.pruning import needed_bits, table_logic, up_to_highest, within
+from hwneuron.hardware.fpga_gates import Gate, Gates, lower, pipeline
 
 
 class Census:
-    """`dsps` and `brams` are whole answers. `logic` and `registers` are counts by kind of part."""
+    """`dsps` and `brams` are whole answers. `logic` and `registers` are counts by kind of part.
+
+    Parts are added from the output back, each telling which bits it needs of the one before.
+    """
 
     def __init__(self, family: Family) -> None:
         self.family = family
@@ -23,123 +28,159 @@ class Census:
         self.registers: defaultdict[str, float] = defaultdict(float)
 
     def add_design(self, path: Datapath) -> None:
-        self._add_macs(path)
+        self.add_output(path.design.layers[-1].unit.circuit.spans[-1])
+        writers = sum(unit.layers[0] < len(path.casts) - 1 for unit in path.units)
+        self.logic["choice"] += writers * path.value.width
+
+        sums = dict.fromkeys(path.output_rules, 0)
+        held: defaultdict[object, int] = defaultdict(int)  # units with one source share a register
+        for unit in path.units:
+            needed, sources = self.add_unit(unit.part), tuple(path.feeding(unit))
+            self.logic["choice"] += (len(sources) - 1) * needed.bit_count()
+            held[sources] |= needed
+            for rule in sources:
+                sums[rule] |= needed
+        self.registers["plain"] += sum(mask.bit_count() for mask in held.values())
+        results = (self._add_cast(rule.part, needed) for rule, needed in sums.items())
+
+        self._add_macs(path, reduce(or_, results))
         self._add_control(path)
         for memory in (path.weights, path.biases, path.buffer):
             self._add_memory(memory)
-        for rule in path.output_rules:
-            self._add_gates(lower(rule.part))
-        for unit in path.units:
-            self.add_unit(unit.part)
-            self.logic["choice"] += (len(path.feeding(unit)) - 1) * unit.part.input.width
-        inputs = {tuple(path.feeding(unit)): unit.part.input.width for unit in path.units}
-        self.registers["plain"] += sum(inputs.values())
-        writers = sum(unit.layers[0] < len(path.casts) - 1 for unit in path.units)
-        self.logic["choice"] += writers * path.value.width
-        self.add_output(path.design.layers[-1].unit.circuit.spans[-1])
 
-    def add_unit(self, unit: UnitSpec) -> None:
+    def add_unit(self, unit: UnitSpec) -> int:
         gates, latency = pipeline(unit.circuit)
-        self._add_gates(gates)
+        masks = self._add_gates(gates)
         last_read = {len(gates) - 1: latency}
         for gate in gates:
             for operand in gate.operands:
                 last_read[operand] = max(last_read.get(operand, 0), gate.stage)
         for index, stage in last_read.items():
             if gates[index].op != "const":
-                self.registers["plain"] += (stage - gates[index].ready) * gates[index].span.width
-        self.registers["plain"] += 2 * latency
+                self.registers["pipeline"] += (stage - gates[index].ready) * masks[
+                    index
+                ].bit_count()
+        self.registers["plain"] += latency
+        return masks[0]
 
     def add_output(self, span: Span) -> None:
         self.logic["port"] += span.width + 4
         self.registers["plain"] += 2 * (span.width + 2)
 
-    def _add_macs(self, path: Datapath) -> None:
+    def _add_macs(self, path: Datapath, result: int) -> None:
         macs, lanes = path.schedule.macs, path.schedule.lanes
-        self._add_multipliers(path.value, path.weight, path.product, macs * lanes)
-        self.registers["product"] += macs * lanes * path.product.width
-        for rule in path.product_rules:
-            self._add_gates(lower(rule.part), macs * lanes)
-        if any(layer.mac.product for layer in path.casts):
-            self.registers["plain"] += macs * lanes * path.term.width
-        self.logic["choice"] += macs * lanes * (len(path.product_rules) - 1) * path.term.width
-        self.logic["tree"] += macs * (lanes - 1) * path.group.width
-        self.registers["tree"] += macs * (lanes - 1) * path.group.width
+        self.logic["drain"] += (macs - 1) * result.bit_count()
+        self.registers["drain"] += (macs > 1) * macs * result.bit_count()
 
-        width = path.accumulator.width
+        accumulator, group = up_to_highest(result), 0
         for rule in path.sum_rules:
-            self._add_gates(lower(rule.part.circuit), macs)
-        is_direct = not path.schedule.tree_cycles and len(path.sum_rules) == 1
-        is_direct = is_direct and path.sum_rules[0].part.is_plain
-        kind = "plain accumulator" if is_direct and path.product.width > 10 else "accumulator"
-        self.logic[kind] += macs * width
-        self.registers[kind] += macs * width
-        self.logic["second adder"] += macs * (len(path.sum_rules) - 1) * width
-        self.logic["drain"] += (macs - 1) * width
-        self.registers["drain"] += (macs > 1) * macs * width
+            total = up_to_highest(self._add_cast(rule.part.circuit, accumulator, macs))
+            group |= within(total >> rule.part.left, path.group)
+            accumulator |= within(total >> rule.part.right, path.accumulator)
+            self.logic["accumulator"] += macs * (total >> max(rule.part[:2])).bit_length()
+        width = accumulator.bit_length()
+        self.logic["preload"] += macs * width
+        self.logic["choice"] += macs * (len(path.sum_rules) - 1) * width
+        self.logic["tree"] += macs * (lanes - 1) * group.bit_length()
+        self.registers["tree"] += macs * (lanes - 1) * group.bit_length()
+
+        term, count = within(group, path.term), macs * lanes
+        products = (self._add_cast(rule.part, term, count) for rule in path.product_rules)
+        product = within(reduce(or_, products), path.product)
+        self.logic["choice"] += count * (len(path.product_rules) - 1) * term.bit_length()
+        if any(layer.mac.product for layer in path.casts):
+            self.registers["term"] += count * term.bit_length()
+        parts = self._add_multipliers(path.value, path.weight, product, count)
+
+        # A hard block can hold the adder, if nothing stands between it and its multiplier.
+        is_direct = not path.schedule.tree_cycles and parts == (1, 0, 0)
+        is_direct &= [rule.part[:2] for rule in path.sum_rules] == [(0, 0)]
+        self.logic["accumulator"] -= is_direct * macs * width
+        self.logic["direct accumulator"] += is_direct * macs * width
+        self.registers["direct accumulator" if is_direct else "accumulator"] += macs * width
 
     def _add_control(self, path: Datapath) -> None:
         timing = path.schedule
-        counters = [
-            path.weights.depth,
-            path.biases.depth,
-            path.buffer.depth,
-            path.buffer.depth,
-            timing.layers[0].n_in,
-            max(layer.steps for layer in timing.layers),
-            timing.macs + 1,
-            timing.lanes,
-        ]
-        bits = sum((count - 1).bit_length() for count in counters)
-        self.logic["counter"] += bits
-        self.logic["layer"] += len(timing.layers)
+        counts = [path.weights.depth, path.biases.depth, timing.layers[0].n_in, timing.macs + 1]
+        counts += [max(layer.steps for layer in timing.layers), timing.lanes, len(timing.layers)]
+        for tally in (self.logic, self.registers):
+            tally["control"] += 10
+            tally["counter"] += sum((count - 1).bit_length() for count in counts)
+            tally["pointer"] += 3 * path.buffer.address_width
+            tally["layer"] += 4 * (len(timing.layers) - 1)
         self.logic["lane"] += timing.lanes - 1
-        self.registers["counter"] += bits
-        self.registers["layer"] += len(timing.layers)
         self.registers["plain"] += path.buffer.width
 
-    def _add_multipliers(self, a: Span, b: Span, product: Span, count: int) -> None:
-        signed = min(a.low, b.low) < 0
-        widths = [span.bits if signed else span.width for span in (a, b)]
-        parts = self.family.multiply(widths[0], widths[1], product.width, signed=signed)
+    def _add_multipliers(self, a: Span, b: Span, product: int, count: int) -> Multiplier:
+        parts = self.family.multiply(a, b, product.bit_length())
         self.dsps += count * parts.blocks
-        self.logic["partial product"] += count * parts.partial_products
+        self.logic["edge product" if parts.blocks else "soft product"] += (
+            count * parts.partial_products
+        )
         self.logic["product adder"] += count * parts.adder_bits
-        self.registers["soft product"] += count * product.width * (parts != (1, 0, 0))
+        self.registers["product" if parts == (1, 0, 0) else "soft product"] += (
+            count * product.bit_count()
+        )
+        return parts
 
-    def _add_gates(self, gates: Gates, count: int = 1) -> None:
-        for gate in gates:
-            spans = [gates[operand].span for operand in gate.operands]
-            width = gate.span.width
-            constants = sum(span.low == span.high for span in spans)
-            match gate.op:
-                case "add" | "sub":
-                    self.logic["constant adder" if constants else "adder"] += count * width
-                case "less":
-                    self.logic["comparator"] += count * union(spans).width
-                case "below" if gate.amount:
-                    self.logic["test"] += count * (spans[0].bits - abs(gate.amount).bit_length())
-                case "select" | "and" if constants < 2:
-                    self.logic["clamp" if constants else "choice"] += count * width
-                case "shl" | "shr":
-                    self.logic["shifter"] += count * width * spans[1].width
-                case "mul":
-                    self._add_multipliers(spans[0], spans[1], gate.span, count)
-                case "lookup":
-                    self._add_memory(table_memory(gate, gates))
+    def _add_cast(self, circuit: Circuit, result: int, count: int = 1) -> int:
+        return self._add_gates(lower(circuit), result, count)[0]
+
+    def _add_gates(self, gates: Gates, result: int = -1, count: int = 1) -> list[int]:
+        masks = needed_bits(gates, result)
+        for gate, mask in zip(gates, masks, strict=True):
+            if gate.op == "mul":
+                a, b = (gates[index].span for index in gate.operands)
+                self._add_multipliers(a, b, mask, count)
+            elif gate.op == "lookup":
+                self._add_memory(table_memory(gate, gates))
+            elif mask:
+                for part, size in _logic_of(gate, gates, mask).items():
+                    self.logic[part] += count * size
+        return masks
 
     def _add_memory(self, memory: Memory) -> None:
+        width = memory.width
+        if not memory.writable and len(bits := next(memory.slabs())) == memory.depth:
+            bits = bits[:, (bits != bits[0]).any(axis=0)]  # constant columns are not stored
+            width = bits.shape[1]
         if memory.is_block:
-            blocks, banks = self.family.ram(memory.depth, memory.width, writable=memory.writable)
+            blocks, banks = self.family.ram(memory.depth, width, writable=memory.writable)
             self.brams += blocks
-            self.logic["bank"] += (banks - 1) * memory.width
+            self.logic["bank"] += (banks - 1) * width
         elif memory.writable:
-            self.logic["bank"] += (memory.depth - 1) * memory.width
-            self.registers["plain"] += (memory.depth + 1) * memory.width
+            self.logic["register file"] += (memory.depth - 1) * width
+            self.registers["plain"] += (memory.depth + 1) * width
         else:
-            columns = np.unique(next(memory.slabs()), axis=1)
-            varying = int((columns != columns[0]).any(axis=0).sum())
-            luts = -(-memory.depth // (1 << self.family.lut_inputs))
-            self.logic["table"] += varying
-            self.logic["deep table"] += varying * (luts - 1)
-            self.registers["table"] += varying
+            leaves, choices = table_logic(bits, self.family.lut_inputs)
+            self.logic["table"] += leaves
+            self.logic["table choice"] += choices
+            self.registers["table"] += len({column.tobytes() for column in bits.T})
+
+
+def _logic_of(gate: Gate, gates: Gates, mask: int) -> dict[str, int]:
+    operands = [gates[index] for index in gate.operands]
+    live = [operand for operand in operands if operand.op != "const"]
+    match gate.op:
+        case "add" | "sub":
+            # Two bits meet only above any appended zeros, and below any zero extension.
+            zeros = max(operand.amount if operand.op == "pad" else 0 for operand in live)
+            mask = mask >> zeros << zeros if gate.op == "add" else mask
+            ends = [operand.span.width for operand in live if operand.span.low >= 0]
+            paired = mask & (1 << min([*ends, gate.span.width])) - 1 if len(live) == 2 else 0
+            return {
+                "adder": paired.bit_count(),
+                "increment" if gate.op == "add" else "negation": (mask ^ paired).bit_count(),
+                "carry": mask.bit_length() - mask.bit_count() - zeros,
+            }
+        case "less":
+            return {"comparator": union(operand.span for operand in operands).width}
+        case "below" if gate.amount:
+            return {"test": live[0].span.bits - abs(gate.amount).bit_length()}
+        case "select" | "and" if len(live) == len(operands):
+            return {"choice": mask.bit_count()}
+        case "select" if len(live) == 2:
+            return {"second clamp" if live[1].op == "select" else "clamp": mask.bit_count()}
+        case "shl" | "shr":
+            return {"shifter": mask.bit_count() * operands[1].span.width}
+    return {}

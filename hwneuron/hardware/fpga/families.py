@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from hwneuron.arithmetic.integers import Span
 from hwneuron.errors import one_of
 
 
@@ -48,19 +49,25 @@ class Family:
             options.append((cost, count * shape.blocks, banks))
         return min(options)[1:]
 
-    def multiply(self, a: int, b: int, product: int, *, signed: bool) -> Multiplier:
-        """For operands and a product of these widths."""
-        a, b = max(a, b), min(a, b)
+    def multiply(self, x: Span, y: Span, product: int) -> Multiplier:
+        """For the low `product` bits of x times y."""
+        signed = min(x.low, y.low) < 0
+        b, a = sorted(self._operand_width(span, signed) for span in (x, y))
         if b < 2 or product < self.narrowest_product:
-            return Multiplier(partial_products=a * b)
+            return Multiplier(partial_products=min(x.width, product) * min(y.width, product))
         extra = self.signed_only and not signed
         return self._pieces(a + extra, b + extra, product)
+
+    def _operand_width(self, span: Span, signed: bool) -> int:
+        """A zero sign bit that would be a piece of its own costs nothing."""
+        is_free = not self.signed_only and span.width % self.slice_width == 0
+        return span.bits if signed and not is_free else span.width
 
     def _pieces(self, a: int, b: int, product: int) -> Multiplier:
         if product <= 0:
             return Multiplier()
-        if min(a, b) < 2 or min(product, a + b) < self.narrowest_product:
-            return Multiplier(partial_products=a * b)
+        if min(a, b) < 2 or a + b < self.narrowest_product:
+            return Multiplier(partial_products=min(a, product) * min(b, product))
         widest_a, widest_b = self.multiplier
         if a <= widest_a and b <= widest_b:
             return Multiplier(blocks=1)
@@ -69,9 +76,9 @@ class Family:
             low, high = (self.slice_width, b), (a - step, b)
         else:
             low, high = (a, self.slice_width), (a, b - step)
-        joined = Multiplier(adder_bits=max(product - step, 0))
-        pieces = (self._pieces(*piece, min(product, sum(piece))) for piece in (low, high))
-        return next(pieces).plus(next(pieces)).plus(joined)
+        upper = max(product - step, 0)
+        joined = self._pieces(*low, min(product, sum(low))).plus(Multiplier(adder_bits=upper))
+        return joined.plus(self._pieces(*high, min(upper, sum(high))))
 
 
 def _rams(

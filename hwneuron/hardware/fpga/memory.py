@@ -44,7 +44,7 @@ class Memory:
         return self.depth > (DEEPEST_REGISTER_FILE if self.writable else self.deepest_in_logic)
 
     def slabs(self) -> Iterator[NDArray[np.uint8]]:
-        """The contents, some words at a time, as [words, width] zeros and ones, lowest bit first."""
+        """The contents, a part at a time, as [words, width] zeros and ones, lowest bit first."""
         assert self.codes is not None
         codes, words = self.codes(), max(_SLAB_BITS // self.width, DEEPEST_LOGIC_TABLE)
         for first in range(0, self.depth, words):
