@@ -14,7 +14,9 @@ from .api.load import load as load
 from .api.load import load_data as load_data
 from .api.mac import Mac as Mac
 from .api.quantize import quantize as quantize
+from .api.search import Search as Search
 from .api.search import search as search
+from .api.sweep import Sweep as Sweep
 from .api.sweep import sweep as sweep
 from .api.targets import Target as Target
 from .api.targets import load_target as load_target
@@ -26,8 +28,9 @@ from .api.train import Training as Training
 from .api.train import fine_tune as fine_tune
 from .api.train import train as train
 from .api.unit import Unit as Unit
-from .api.unit import compare_units as compare_units
 from .api.unit import design_unit as design_unit
+from .api.unit_comparison import UnitComparison as UnitComparison
+from .api.unit_comparison import compare_units as compare_units
 from .errors import HwNeuronError as HwNeuronError
 from .fixed.format import Format as Format
 from .io.data.dataset import Dataset as Dataset

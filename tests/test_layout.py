@@ -11,7 +11,7 @@ TIERS = [
     {"report"},
     {"explore"},
     {"training", "io"},
-    {"engine", "export"},
+    {"engine", "export", "codegen"},
     {"hardware"},
     {"design"},
     {"reference"},

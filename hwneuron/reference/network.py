@@ -216,16 +216,17 @@ class Network:
     def __call__(self, x: ArrayLike) -> Floats:
         return self.apply_head(self.scores(x))
 
-    def decide(self, scores: Floats) -> NDArray[np.intp]:
-        """Each sample's class, as an index into `classes`.
+    @property
+    def threshold(self) -> float:
+        """Where a single output parts two classes: what its activation gives for a zero sum."""
+        activation = self.layers[-1].activation
+        return float(activation(-1e-300) + activation(1e-300)) / 2  # the middle of a step
 
-        A single output means the second class when above what its activation gives for a zero sum.
-        """
+    def decide(self, scores: Floats) -> NDArray[np.intp]:
+        """Each sample's class, as an index into `classes`."""
         if self.n_out > 1:
             return scores.argmax(axis=-1)
-        activation = self.layers[-1].activation
-        threshold = (activation(-1e-300) + activation(1e-300)) / 2
-        return (scores[..., 0] > threshold).astype(np.intp)
+        return (scores[..., 0] > self.threshold).astype(np.intp)
 
 
 def in_slabs(
