@@ -18,6 +18,7 @@ CREDIT = (
     "as scikit-learn\ncarries it. The network was trained on 1,257 other images of that set."
 )
 DEMO_FILES = ("digits.onnx", "digits.csv", "digits.hwn")
+_FLOAT32 = 1  # ONNX's number for the type
 
 
 def load_demo() -> tuple[Network, Floats, NDArray[Any]]:
@@ -47,22 +48,36 @@ def save_demo(design: Design, folder: StrPath) -> list[Path]:
 
 
 def _as_onnx(network: Network) -> bytes:
-    from onnx import TensorProto, helper, numpy_helper
+    from hwneuron.io.models.onnx_file import model_class
 
-    constants = [
-        numpy_helper.from_array(values.astype(np.float32), f"{layer.name}.{part}")
-        for layer in network.layers
-        for part, values in (("w", layer.weights), ("b", layer.biases))
-    ]
-    nodes = [
-        helper.make_node("Gemm", ["pixels", "hidden.w", "hidden.b"], ["sums"], "hidden"),
-        helper.make_node("Sigmoid", ["sums"], ["features"]),
-        helper.make_node("Gemm", ["features", "output.w", "output.b"], ["scores"], "output"),
-    ]
-    pixels, scores = (
-        helper.make_tensor_value_info(name, TensorProto.FLOAT, ["samples", size])
-        for name, size in (("pixels", network.n_in), ("scores", network.n_out))
+    def port(name: str, size: int) -> dict[str, Any]:
+        shape = {"dim": [{"dim_param": "samples"}, {"dim_value": size}]}
+        return {"name": name, "type": {"tensor_type": {"elem_type": _FLOAT32, "shape": shape}}}
+
+    nodes = (
+        ("hidden", "Gemm", ["pixels", "hidden.w", "hidden.b"], "sums"),
+        ("sigmoid", "Sigmoid", ["sums"], "features"),
+        ("output", "Gemm", ["features", "output.w", "output.b"], "scores"),
     )
-    graph = helper.make_graph(nodes, "digits", [pixels], [scores], constants, CREDIT)
-    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 13)], ir_version=7)
+    graph = {
+        "name": "digits",
+        "doc_string": CREDIT,
+        "input": [port("pixels", network.n_in)],
+        "output": [port("scores", network.n_out)],
+        "node": [
+            {"name": name, "op_type": kind, "input": inputs, "output": [output]}
+            for name, kind, inputs, output in nodes
+        ],
+        "initializer": [
+            {
+                "name": f"{layer.name}.{part}",
+                "dims": values.shape,
+                "data_type": _FLOAT32,
+                "raw_data": values.astype("<f4").tobytes(),
+            }
+            for layer in network.layers
+            for part, values in (("w", layer.weights), ("b", layer.biases))
+        ],
+    }
+    model = model_class()(ir_version=7, graph=graph, opset_import=[{"version": 13}])
     return bytes(model.SerializeToString())

@@ -26,20 +26,22 @@ from hwneuron.reference.network import Dense, Network
 MOST_LAYERS = 64  # the trials' work grows with the square of the depth
 _TRIAL_ELEMENTS = 1 << 21
 _FEWEST_ROWS, _MOST_ROWS = 32, 1024
+_COARSE_UNIT = 1  # its RMS distance from the best codes, in output steps
+_PARAMETERS = ("weights", "bias")
 
 
 class Source(NamedTuple):
     """`share` of the outputs' squared error would go if this signal alone were exact.
 
     Shares need not add up to one, and are negative where one error offsets another.
-    `in_format` is, for a unit, the share that a perfect unit with the same formats would recover.
+    `coarse_unit` says that a unit's approximation is at fault, more than its output's format.
     """
 
     layer: int
     kind: str
     share: float
     gain_db: float
-    in_format: float | None = None
+    coarse_unit: bool = False
 
     @property
     def name(self) -> str:
@@ -92,8 +94,6 @@ class _Stage:
         stored, output = to_float(sum_codes, mac.output.frac), self.layer.unit.output
         if "activation unit" in exact:
             return np.nan_to_num(dense.activation(stored))
-        if "approximation" in exact:
-            return snapped(dense.activation(stored), output)
         outputs = to_float(self.unit(sum_codes), output.frac)
         if "output cast" in exact:
             outputs += dense.activation(sums) - dense.activation(stored)
@@ -126,17 +126,23 @@ def rank_sources(design: DesignSpec, inputs: Floats, row_weights: Floats) -> lis
     for stage in stages:
         entering.append(stage(entering[-1]))
 
-    def error_from(index: int, values: Floats) -> float:
+    def error(index: int, values: Floats, exact: Collection[str] = ()) -> float:
         for stage in stages[index:]:
-            values = stage(values)
+            values = stage(values, exact)
         return norm((values - wanted) * np.sqrt(row_weights)[:, None])
 
-    whole = error_from(len(stages), entering[-1])
-    if not whole:
+    if not (whole := error(len(stages), entering[-1])):
         return []
 
+    def gain(index: int, values: Floats, exact: Collection[str] = ()) -> float:
+        return 1 - min(error(index, values, exact) / whole, 1e100) ** 2
+
+    without_later = [max(gain(i, x, _PARAMETERS), 0) for i, x in enumerate(entering)]
+
     def recovered(index: int, values: Floats) -> float:
-        return 1 - min(error_from(index, values) / whole, 1e100) ** 2
+        # Later weights and biases may have been fitted to cancel this very error, and would then
+        # add it back. So it is also measured with those exact, less what they alone recover.
+        return max(gain(index, values), gain(index, values, _PARAMETERS) - without_later[index])
 
     sources = [_source(1, "input", recovered(0, inputs))]
     for number, (stage, x) in enumerate(zip(stages, entering, strict=False), 1):
@@ -145,8 +151,10 @@ def rank_sources(design: DesignSpec, inputs: Floats, row_weights: Floats) -> lis
         shares["weights"] = max(shares["weights"], recovered(number, unrounded))
         sources += [_source(number, kind, share) for kind, share in shares.items()]
         if "activation unit" in shares:
-            perfect = recovered(number, stage(x, ["approximation"]))
-            sources[-1] = sources[-1]._replace(in_format=perfect)
+            output = stage.layer.unit.output
+            misses = entering[number] - snapped(stage(x, ["activation unit"]), output)
+            coarse = norm(misses) > output.step * misses.size**0.5 * _COARSE_UNIT
+            sources[-1] = sources[-1]._replace(coarse_unit=coarse)
     return sorted(sources, key=lambda source: -source.share)
 
 

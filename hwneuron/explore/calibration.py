@@ -48,7 +48,7 @@ class Calibration:
 
     def with_headroom(self, extent: Extent) -> Extent:
         """Where new data may well reach. The fewer the rows, the further that is."""
-        margin = max(0.25, 2 / math.sqrt(self.count))
+        margin = max(0.25, 4 / math.sqrt(self.count))
         spread = extent.high / 2 - extent.low / 2
         room = margin * (spread if self.count >= _FEWEST_ROWS else extent.magnitude)
         return Extent(extent.low - room, extent.high + room)

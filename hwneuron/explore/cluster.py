@@ -49,7 +49,8 @@ def dask_workers(job: Job, client: Client) -> Iterator[Mapper]:
         except KilledWorker as error:
             raise HwNeuronError(f"one design kept ending its Dask worker: {error}") from error
         finally:
-            client.cancel(list(futures))
+            if unfinished := [future for future in futures if not future.done()]:
+                client.cancel(unfinished)
 
     try:
         client.wait_for_workers(1, timeout=6 * _PATIENCE)

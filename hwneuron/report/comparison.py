@@ -206,11 +206,7 @@ def advice(result: Measurement) -> str:
         )
     watch, number = result.layers[source.layer - 1], source.layer
     unit, recovery = watch.layer.unit, f"recover {source.share:.0%} of the error"
-    if (
-        source.in_format is not None
-        and source.in_format > source.share / 2
-        and unit.kind != "exact"
-    ):
+    if source.coarse_unit and not (watch.output.overflows and unit.output.overflow == "wrap"):
         return (
             f"Give layer {number} a more accurate activation unit than its {unit.kind} first: "
             f"an exact one would {recovery}."
