@@ -31,6 +31,7 @@ CACHE = user_cache_path("hwneuron") / "synthesis"
 LIKELY = {"clamp": 0.3, "second clamp": 0.3, "carry": 0.3, "test": 0.3, "table choice": 0.5}
 LIKELY |= {"product adder": 0.3, "soft product": 2, "edge product": 2}
 PULL = 0.1
+SCHEMES = ["interpolated", "pwl", "shift_add", "quadratic", "plan", "alaw", "alippi", "cri3"]
 FUNCTIONS = ["logistic", "logistic", "tanh", "tanh", "relu", "relu", "leaky_relu", "softplus"]
 
 
@@ -62,7 +63,10 @@ def sample_design(seed):
         ]
     )
     macs = rng.choice([1, 1, 1, 2, 2, 3, 4, 4, 6, 8, 8, 16][: 8 if "lanes" in options else None])
-    return hn.quantize(network, x, **options), {"macs": macs, "reloadable": rng.random() < 0.1}
+    settings = {"macs": macs, "reloadable": rng.random() < 0.1}
+    if functions[0] == "logistic" and len(sizes) > 2 and "bits" in options and rng.random() < 0.7:
+        options["unit"] = [rng.choice(SCHEMES)] * (len(sizes) - 2) + ["default"]
+    return hn.quantize(network, x, **options), settings
 
 
 def measured(design, settings, family):

@@ -12,15 +12,15 @@ from numpy.typing import ArrayLike, NDArray
 
 from hwneuron.api.design import Design
 from hwneuron.api.result import Reportable
+from hwneuron.codegen.bundles import make_bundle
+from hwneuron.codegen.checking import check
+from hwneuron.codegen.folder import MANIFEST, read_manifest, write_texts, writing
+from hwneuron.codegen.job import KINDS, Job, Settings, design_around
+from hwneuron.codegen.synthesis import synthesise
+from hwneuron.codegen.vectors import check_vector_count, stress_codes
 from hwneuron.design.design import DesignSpec
 from hwneuron.design.unit import UnitSpec
 from hwneuron.errors import HwNeuronError, one_of, whole_number
-from hwneuron.export.bundles import make_bundle
-from hwneuron.export.checking import check
-from hwneuron.export.folder import MANIFEST, read_manifest, write_texts, writing
-from hwneuron.export.job import KINDS, Job, Settings, design_around
-from hwneuron.export.synthesis import synthesise
-from hwneuron.export.vectors import check_vector_count, stress_codes
 from hwneuron.files import StrPath
 from hwneuron.hardware.cost import RESOURCES
 from hwneuron.hardware.fpga import estimate

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from hwneuron.export.synthesis import CELLS
+from hwneuron.codegen.synthesis import CELLS
 from hwneuron.hardware.cost import RESOURCES
 from hwneuron.report.document import Block, Report, Table, Text
 

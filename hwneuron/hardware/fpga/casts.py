@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hwneuron.arithmetic.cast import Cast, apply_cast, shifting
+from hwneuron.arithmetic.cast import Cast, Limit, apply_cast, shifting
 from hwneuron.arithmetic.integers import Span
 from hwneuron.design.accumulation import Accumulation
 from hwneuron.design.circuit import Circuit
@@ -60,8 +60,10 @@ class LayerCasts:
 
 def _extremes(mac: MacSpec) -> MacSpec:
     """Four neurons whose sums reach as far as any can."""
-    weights = np.tile(np.repeat(mac.weight.span, 2), (mac.n_in, 1))
-    return mac.replace(weights=weights, biases=np.tile(mac.bias.span, 2))
+    weights, bias = np.tile(np.repeat(mac.weight.span, 2), (mac.n_in, 1)), mac.bias
+    if mac.accumulator and mac.accumulator.cast_rule(bias.frac, bias.span).limit == Limit.WRAP:
+        bias = mac.accumulator  # a bias that wraps can land anywhere
+    return mac.replace(weights=weights, biases=np.tile(bias.span, 2), bias=bias)
 
 
 def product_rule(layers: Sequence[LayerCasts]) -> Circuit:

@@ -11,8 +11,8 @@ from pathlib import Path
 import msgspec
 
 from hwneuron import __version__
+from hwneuron.codegen.job import Settings
 from hwneuron.errors import HwNeuronError
-from hwneuron.export.job import Settings
 
 MANIFEST = "hwneuron.json"
 
@@ -97,30 +97,27 @@ def _outgoing(folder: Path, settings: Settings, files: dict[str, str], force: bo
         )
 
     # Names come from the folder's own listing, never from the manifest, which anyone can edit.
-    outgoing, needed = [], {name.lower() for name in (*files, MANIFEST)}
-    for path in sorted(folder.iterdir()):
-        name = path.name
-        is_new_name = name in files or name == MANIFEST
-        is_alias = name.lower() in needed and any(  # where the file system ignores case
-            (folder / new).exists() and path.samefile(folder / new) for new in files
+    listed = (path for path in folder.iterdir() if path.name in written and not path.is_symlink())
+    ours = {path.name for path in listed if path.is_file() and _digest(path) == written[path.name]}
+    ours |= {MANIFEST} if earlier else set()
+    in_the_way = [
+        name for name in (*files, MANIFEST) if name not in ours and os.path.lexists(folder / name)
+    ]
+    for name in in_the_way:
+        path, state = (
+            folder / name,
+            "has been edited" if name in written else "is not from an export",
         )
-        is_plain = path.is_file() and not path.is_symlink()
-        if name == MANIFEST:
-            is_ours = earlier is not None
-        else:
-            is_ours = is_plain and name in written and _digest(path) == written[name]
-        if (is_new_name or is_alias) and not is_ours:
-            if path.is_dir() and not path.is_symlink():
-                raise HwNeuronError(f"{path} is a folder, where a file must go; choose another -o")
-            if not force:
-                state = "has been edited" if name in written else "is not from an export"
-                raise HwNeuronError(
-                    f"{path} {state}, and would be overwritten; "
-                    "choose another folder, or overwrite it with --force"
-                )
-        if is_ours or is_new_name or is_alias:
-            outgoing.append(name)
-    return outgoing
+        if path.is_dir():
+            raise HwNeuronError(
+                f"{path} is a folder, where a file must go; export to another place"
+            )
+        if not force:
+            raise HwNeuronError(
+                f"{path} {state}, and would be overwritten; "
+                "choose another folder, or overwrite it with --force"
+            )
+    return [*sorted(ours), *in_the_way]
 
 
 def _move_all(moves: list[tuple[Path, Path]]) -> None:

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hwneuron.arithmetic.integers import Span
-from hwneuron.export.images import coe_text, mem_text, mif_text
-from hwneuron.export.job import Bundle, Job
-from hwneuron.export.render import render
+from hwneuron.codegen.images import coe_text, mem_text, mif_text
+from hwneuron.codegen.job import Bundle, Job
+from hwneuron.codegen.render import render
 from hwneuron.hardware.fpga.memory import Memory, holding
 
 

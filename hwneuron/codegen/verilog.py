@@ -5,13 +5,13 @@ from itertools import accumulate
 from typing import Any, NamedTuple
 
 from hwneuron.arithmetic.integers import Span
+from hwneuron.codegen.images import mem_text
+from hwneuron.codegen.job import Bundle, Job, refuse_stochastic
+from hwneuron.codegen.render import render
+from hwneuron.codegen.verilog_gates import Netlist, Scope, literal, product
 from hwneuron.design.circuit import Circuit
 from hwneuron.design.unit import UnitSpec
 from hwneuron.errors import HwNeuronError
-from hwneuron.export.images import mem_text
-from hwneuron.export.job import Bundle, Job, refuse_stochastic
-from hwneuron.export.render import render
-from hwneuron.export.verilog_gates import Netlist, Scope, literal, product
 from hwneuron.hardware.fpga.datapath import Datapath
 from hwneuron.hardware.fpga.memory import holding
 from hwneuron.hardware.fpga_gates import lower, pipeline

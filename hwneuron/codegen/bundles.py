@@ -1,9 +1,9 @@
 """Every file of an export, whatever its kind."""
 
-from hwneuron.export.c import c_bundle
-from hwneuron.export.job import Bundle, Job
-from hwneuron.export.memory_files import memory_bundle
-from hwneuron.export.verilog import verilog_bundle
+from hwneuron.codegen.c import c_bundle
+from hwneuron.codegen.job import Bundle, Job
+from hwneuron.codegen.memory_files import memory_bundle
+from hwneuron.codegen.verilog import verilog_bundle
 
 _WRITERS = {"verilog": verilog_bundle, "c": c_bundle, "mem": memory_bundle}
 

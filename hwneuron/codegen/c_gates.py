@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from hwneuron.arithmetic.integers import Span
+from hwneuron.codegen.names import wire_name
 from hwneuron.design.circuit import Circuit
 from hwneuron.errors import HwNeuronError
-from hwneuron.export.names import wire_name
 from hwneuron.hardware.fpga.memory import Memory, table_memory
 from hwneuron.hardware.fpga_gates import Gate, lower
 

@@ -6,12 +6,12 @@ from typing import Any, Literal
 import msgspec
 from numpy.typing import NDArray
 
+from hwneuron.codegen.names import check_name
 from hwneuron.design.accumulation import Accumulation
 from hwneuron.design.design import DesignSpec, Layer
 from hwneuron.design.mac import MacSpec
 from hwneuron.design.unit import UnitSpec
 from hwneuron.errors import HwNeuronError, whole_number
-from hwneuron.export.names import check_name
 from hwneuron.fixed.format import Format
 from hwneuron.reference.network import Network
 

@@ -12,10 +12,10 @@ from dataclasses import dataclass, field
 from itertools import zip_longest
 from pathlib import Path
 
+from hwneuron.codegen.folder import copy_files, write_texts
+from hwneuron.codegen.job import Bundle, Job
+from hwneuron.codegen.tools import complaint, find_tool, run, run_checked, tool
 from hwneuron.errors import HwNeuronError, one_of
-from hwneuron.export.folder import copy_files, write_texts
-from hwneuron.export.job import Bundle, Job
-from hwneuron.export.tools import complaint, find_tool, run, run_checked, tool
 
 SIMULATORS = ("auto", "icarus", "verilator")
 _LONG_RUN = 2_000_000  # MAC cycles, past which compiling with Verilator pays

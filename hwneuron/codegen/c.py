@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hwneuron.arithmetic.integers import Span
+from hwneuron.codegen.c_gates import CFunction, c_function, literal, storage_type, word_type
+from hwneuron.codegen.job import Bundle, Job, refuse_stochastic
+from hwneuron.codegen.render import render
 from hwneuron.design.design import Layer
-from hwneuron.export.c_gates import CFunction, c_function, literal, storage_type, word_type
-from hwneuron.export.job import Bundle, Job, refuse_stochastic
-from hwneuron.export.render import render
 from hwneuron.hardware.fpga.casts import LayerCasts, output_rule, product_rule, sum_rule, union
 from hwneuron.hardware.fpga.datapath import alike, unit_key
 

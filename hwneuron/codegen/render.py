@@ -6,13 +6,13 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from hwneuron import __version__
-from hwneuron.export.names import code_span
+from hwneuron.codegen.names import code_span
 
 
 @cache
 def _environment() -> Environment:
     environment = Environment(
-        loader=PackageLoader("hwneuron.export"),
+        loader=PackageLoader("hwneuron.codegen"),
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,

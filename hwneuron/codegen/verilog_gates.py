@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from itertools import groupby
 
 from hwneuron.arithmetic.integers import Span
-from hwneuron.export.names import wire_name
+from hwneuron.codegen.names import wire_name
 from hwneuron.hardware.fpga.casts import union
 from hwneuron.hardware.fpga.memory import Memory, table_memory
 from hwneuron.hardware.fpga_gates import Gate, Gates

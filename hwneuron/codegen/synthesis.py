@@ -6,9 +6,9 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from hwneuron.export.folder import copy_files
-from hwneuron.export.job import Bundle
-from hwneuron.export.tools import complaint, run, run_checked, tool
+from hwneuron.codegen.folder import copy_files
+from hwneuron.codegen.job import Bundle
+from hwneuron.codegen.tools import complaint, run, run_checked, tool
 from hwneuron.hardware.fpga import Resources
 from hwneuron.hardware.targets import Part
 
