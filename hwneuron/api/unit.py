@@ -28,6 +28,7 @@ from hwneuron.design.units.schemes import PUBLISHED, scheme_name
 from hwneuron.engine.unit import UnitRunner
 from hwneuron.errors import HwNeuronError, one_of, whole_number
 from hwneuron.fixed.format import Format
+from hwneuron.hardware.fpga_gates import pipeline
 from hwneuron.reference.activation import Activation
 
 if TYPE_CHECKING:
@@ -36,8 +37,8 @@ if TYPE_CHECKING:
 _MOST_FRAC = 256  # of a designed unit's formats, whose errors are float64
 
 
-def _measured(name: str) -> Any:
-    return property(lambda self: self.accuracy and getattr(self.accuracy, name))
+def _measured(name: str, against: str = "accuracy") -> Any:
+    return property(lambda self: getattr(getattr(self, against), name, None))
 
 
 def _counted(name: str) -> Any:
@@ -83,11 +84,18 @@ class Unit(UnitSpec, Reportable):
         return measure(self.circuit, self.curve) if self.curve else None
 
     @cached_property
+    def accuracy_in_range(self) -> Accuracy | None:
+        """Against the function as saturated, if it leaves the output's range by over a step."""
+        if self.curve and self.curve.overflows:
+            return measure(self.circuit, replace(self.curve, clipped=True))
+        return self.accuracy
+
+    @cached_property
     def logic(self) -> Logic:
         return unit_logic(self)
 
     max_error = _measured("max_error")
-    max_error_in_range = _measured("max_error_in_range")
+    max_error_in_range = _measured("max_error", "accuracy_in_range")
     mean_error = _measured("mean_error")
     worst_code = _measured("worst_code")
     monotonic = _measured("monotonic")
@@ -96,7 +104,11 @@ class Unit(UnitSpec, Reportable):
     adders = _counted("adders")
     comparators = _counted("comparators")
     shifters = _counted("shifters")
-    latency = _counted("latency")
+
+    @property
+    def latency(self) -> int:
+        """The clock cycles from input to output, as the exported Verilog is pipelined."""
+        return pipeline(self.circuit)[1]
 
     @property
     def worst_input(self) -> float | None:

@@ -120,6 +120,8 @@ def _result_span(node: Node, a: Any = None, b: Any = None, c: Any = None) -> Spa
             return Span(0, 1)
         case "select":
             return Span(min(b.low, c.low), max(b.high, c.high))
+        case "and" if a.low == a.high and b.low == b.high:
+            return Span(a.low & b.low, a.low & b.low)
         case "and" if a.low >= 0 or b.low >= 0:
             return Span(0, min(span.high for span in (a, b) if span.low >= 0))
         case "and":

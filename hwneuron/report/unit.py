@@ -1,5 +1,6 @@
 """One activation unit: its error, its cost, and what it stores."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -12,12 +13,10 @@ from hwneuron.report.figures import literal
 
 _PARTS = ("multipliers", "adders", "comparators", "shifters", "latency")
 _ERRORS = ("max_error", "max_error_in_range", "mean_error", "worst_code", "worst_input")
+_SLOW_END = 0.002  # of all the bending, left out of a plot at each end
 _DRAWN_CODES, _DRAWN_COLUMNS = 1 << 16, 600
 
-LATENCY_NOTE = (
-    "Latency is in clock cycles, with a register after each table read, multiplier, adder, "
-    "comparator and variable shift."
-)
+LATENCY_NOTE = "Latency is in clock cycles, as the exported Verilog is pipelined."
 
 
 def function_name(unit: Any) -> str:
@@ -38,15 +37,20 @@ def verdict(unit: Any) -> str:
     size = f"{unit.description}, in {unit.memory_bits:,} memory bits."
     if unit.accuracy is None:
         return f"{size} Its function was not saved with it, so its error is unknown."
-    steps = unit.max_error_in_range / unit.output.step
-    error = f"{unit.max_error_in_range:.3g} ({steps:.3g} output steps)"
-    at = f"at {unit.worst_input:.6g}"
-    if unit.max_error > 1.01 * unit.max_error_in_range:
-        error += f" within the output's range, and {unit.max_error:.3g} {at}, where it overflows"
-    else:
-        error = f"{unit.max_error:.3g} ({unit.max_error / unit.output.step:.3g} output steps), {at}"
-    order = "monotonic" if unit.monotonic else "not monotonic"
-    return f"{size} The worst error is {error}; the mean is {unit.mean_error:.3g}. It is {order}."
+    accuracy = unit.accuracy_in_range
+    worst = f"{accuracy.max_error:.3g} ({accuracy.max_error / unit.output.step:.3g} output steps)"
+    error = (
+        f"The worst error is {worst}, at {accuracy.worst_code * unit.input.step:.6g}; "
+        f"the mean is {accuracy.mean_error:.3g}."
+    )
+    if not accuracy.max_error:
+        error = "It has no error."
+    if unit.curve.overflows:
+        error += (
+            f" That is against the function as {unit.output} saturates it: at "
+            f"{unit.worst_input:.6g} the function itself is {unit.max_error:.3g} away."
+        )
+    return f"{size} {error} It is {'monotonic' if unit.monotonic else 'not monotonic'}."
 
 
 def unit_report(unit: Any) -> Report:
@@ -75,13 +79,17 @@ def memory_table(unit: Any) -> Table:
 
 
 def drawn_codes(curve: Curve) -> Codes:
-    """The inputs over which the function moves, but no farther out than where it bends."""
-    start, stop = settled_range(curve)
-    if curve.activation:
-        far = max(int(min(16 / curve.input.step, 2.0**62)), 64)
-        if curve.activation.parameters == type(curve.activation)(curve.activation.name).parameters:
-            start, stop = max(start, -far), min(stop, far)
-    start, stop = max(start - 16, curve.input.min_code), min(stop + 16, curve.input.max_code + 1)
+    """The inputs over which the function moves, without a long straight or slow end."""
+    start, stop = settled_range(replace(curve, clipped=True))
+    codes, ideal = curve.survey
+    bends = abs(np.diff(np.diff(curve.saturated(ideal)) / np.diff(codes))).cumsum()
+    if bends.size and bends[-1] > curve.noise * len(bends):
+        ends = codes[1:][np.searchsorted(bends, bends[-1] * np.array([_SLOW_END, 1 - _SLOW_END]))]
+        far = max(2 * max(map(abs, ends.tolist())), int(min(4 / curve.input.step, 2.0**62)))
+        start, stop = max(start, -far), min(stop, far)
+    margin = max((stop - start) // 16, 16)
+    start = max(start - margin, curve.input.min_code)
+    stop = min(stop + margin, curve.input.max_code + 1)
     stride = (stop - start) // _DRAWN_CODES | 1
     return np.array(range(start, stop, stride), np.int64)
 
@@ -89,7 +97,8 @@ def drawn_codes(curve: Curve) -> Codes:
 def error_band(unit: Any, codes: Codes) -> tuple[Any, Any, Any]:
     """Inputs, and the least and the greatest error around each. Every code would be a smear."""
     curve = unit.curve
-    errors = (unit.circuit.outputs(codes) - curve.saturated(curve.ideal(codes))) * unit.output.step
+    ideal = curve.saturated(curve.ideal(codes)) if curve.overflows else curve.ideal(codes)
+    errors = (unit.circuit.outputs(codes) - ideal) * unit.output.step
     starts = np.arange(0, len(codes), max(len(codes) // _DRAWN_COLUMNS, 1))
     least, most = (pick.reduceat(errors, starts) for pick in (np.minimum, np.maximum))
     return codes[starts] * unit.input.step, least, most

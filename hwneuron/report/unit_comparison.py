@@ -43,14 +43,18 @@ def comparison_facts(result: Any) -> dict[str, Any]:
 def comparison_report(result: Any) -> Report:
     chosen, rows = result.chosen, -(-len(result.units) // _PANELS_ACROSS)
     blocks: list[Block] = [_schemes(result)]
+    forms = [[name, unit.description] for name, unit in _ranked(result) if not unit.is_published]
+    if len(forms) > 1:
+        blocks.append(Table("The designed units", ["scheme", "form"], forms))
     if result.effects:
         blocks.append(_effects(result))
     blocks += [
         Text(f"Errors were {chosen.method}."),
         Plot("The chosen unit against its function", partial(draw_unit, chosen), (9, 4.6)),
         Plot("Each scheme's error", partial(_draw_errors, result), (9, 0.6 + 1.5 * rows)),
-        Plot("Error against memory", partial(_draw_trade_offs, result), (9, 4.6)),
     ]
+    if chosen.max_error_in_range:
+        blocks.append(Plot("Error against memory", partial(_draw_trade_offs, result), (9, 4.6)))
     return Report(f"Activation units: {heading(chosen)}", f"Chosen: {verdict(chosen)}", blocks)
 
 
@@ -58,19 +62,20 @@ def _label(result: Any, name: str) -> str:
     return name + " *" * (result.units[name] is result.chosen)
 
 
+def _row(name: str, unit: Any) -> list[Any]:
+    accuracy = unit.accuracy_in_range
+    errors = f"{accuracy.max_error:.2e}", f"{accuracy.mean_error:.2e}"
+    shape = f"{accuracy.worst_code * unit.input.step:.4g}", "yes" if unit.monotonic else "no"
+    logic = unit.multipliers, unit.adders, unit.comparators, unit.latency
+    return [name, *errors, *shape, f"{unit.memory_bits:,}", *logic]
+
+
 def _schemes(result: Any) -> Table:
-    rows = [
-        [
-            _label(result, name), f"{unit.max_error_in_range:.2e}", f"{unit.mean_error:.2e}",
-            f"{unit.worst_input:.4g}", "yes" if unit.monotonic else "no", f"{unit.memory_bits:,}",
-            unit.multipliers, unit.adders, unit.comparators, unit.latency, unit.description,
-        ]
-        for name, unit in _ranked(result)
-    ]  # fmt: skip
-    columns = "scheme|worst|mean|worst at|monotonic|bits|mul|add|cmp|latency|form".split("|")  # noqa: SIM905
+    rows = [_row(_label(result, name), unit) for name, unit in _ranked(result)]
+    columns = "scheme", "worst", "mean", "at", "monotonic", "bits", "mul", "add", "cmp", "latency"
     note = f"* The chosen unit. Bits are all that a unit stores. {LATENCY_NOTE}"
-    if any(unit.max_error > 1.01 * unit.max_error_in_range for unit in result.units.values()):
-        note += " The worst error is against the function as the output saturates it."
+    if result.curve.overflows:
+        note += " Errors are against the function as the output saturates it."
     return Table("Schemes", columns, rows, note)
 
 

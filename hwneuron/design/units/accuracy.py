@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -22,31 +21,28 @@ class Accuracy(NamedTuple):
     """Errors are absolute, in values. `worst_code` is the input at which `worst_seen` occurs.
 
     `max_error` is `worst_seen` where every code was run, and otherwise a bound on all codes.
-    `max_error_in_range` leaves out what is lost because the output format saturates.
     """
 
     max_error: float
     worst_seen: float
     worst_code: int
     mean_error: float
-    max_error_in_range: float
     monotonic: bool
     method: str
 
 
 class _Tally:
-    """The worst errors so far, in output steps, against the function and as saturated."""
+    """The worst error so far, in output steps."""
 
     def __init__(self, circuit: Circuit, curve: Curve) -> None:
         self.circuit, self.curve = circuit, curve
-        self.worst, self.worst_code, self.in_range = -1.0, 0, 0.0
+        self.worst, self.worst_code = -1.0, 0
 
     def run(self, codes: Codes) -> tuple[Codes, np.ndarray]:
-        given, ideal = self.circuit.outputs(codes), self.curve.ideal(codes)
-        errors = abs(given - ideal)
+        given = self.circuit.outputs(codes)
+        errors = abs(given - self.curve.ideal(codes))
         if errors.max() > self.worst:
             self.worst, self.worst_code = float(errors.max()), int(codes[errors.argmax()])
-        self.in_range = max(self.in_range, abs(given - self.curve.saturated(ideal)).max())
         return given, errors
 
 
@@ -64,21 +60,20 @@ def measure(circuit: Circuit, curve: Curve) -> Accuracy:
             given, errors = tally.run(np.arange(first, min(first + _BATCH, high) + 1))
             total += errors[first > low :].sum()
             turns |= _turns(given)
-        bounds, mean = (tally.worst, tally.in_range), total / (high - low + 1)
+        bound, mean = tally.worst, total / (high - low + 1)
         method = f"measured at all {high - low + 1:,} input codes"
     else:
         codes = curve.survey[0]
         given, errors = tally.run(codes)
         mean = float((errors[1:] + errors[:-1]) @ np.diff(codes).astype(float)) / 2 / (high - low)
-        bounds, turns = _bounds(tally), _turns(given)
+        bound, turns = _bound(tally), _turns(given)
         method = (
             f"bounded over all 2^{curve.input.width} input codes, by enclosing the circuit in runs "
             "of codes and splitting the runs that could hold the worst error; the mean and "
             f"monotonicity are from {len(codes):,} codes"
         )
-    steps = bounds[0], tally.worst, mean, bounds[1]
-    largest, seen, mean, in_range = (float(step) * curve.output.step for step in steps)
-    return Accuracy(largest, seen, tally.worst_code, mean, in_range, len(turns) < 2, method)
+    largest, seen, mean = (float(steps) * curve.output.step for steps in (bound, tally.worst, mean))
+    return Accuracy(largest, seen, tally.worst_code, mean, len(turns) < 2, method)
 
 
 def _first_runs(curve: Curve) -> tuple[Codes, Codes]:
@@ -93,8 +88,8 @@ def _first_runs(curve: Curve) -> tuple[Codes, Codes]:
     return starts, lengths
 
 
-def _bounds(tally: _Tally) -> tuple[float, float]:
-    """Branch and bound, on the error and on the error in range.
+def _bound(tally: _Tally) -> float:
+    """The worst error over all codes, by branch and bound.
 
     The function is taken to stray from a run's chord by at most twice what it does at the middle,
     which holds wherever it bends one way over the run.
@@ -102,23 +97,17 @@ def _bounds(tally: _Tally) -> tuple[float, float]:
     circuit, curve = tally.circuit, tally.curve
     entries = max((len(node.table) for node in circuit.nodes if node.table is not None), default=0)
     starts, lengths = _first_runs(curve)
-    settled = np.zeros(2)
+    settled = 0.0
     while starts.size:
         points = np.array([starts, starts + (lengths - 1) // 2, starts + (lengths - 1)])
         tally.run(points.ravel())
-        output, ideal = enclose(circuit, starts, lengths), curve.ideal(points)
+        output, (first, middle, last) = enclose(circuit, starts, lengths), curve.ideal(points)
         along = (points[1] - starts) / np.maximum(lengths - 1, 1)
-        bounds = np.empty((2, len(starts)))
-        for bound, (first, middle, last) in zip(
-            bounds, (ideal, curve.saturated(ideal)), strict=True
-        ):
-            stray = 2 * abs(middle - first - (last - first) * along)
-            bound[:] = abs(output.line - [first, last]).max(0) + output.radius + stray
-        seen = np.array([[tally.worst], [tally.in_range]]) + 4 * curve.noise + math.ulp(1)
-        looseness = (bounds / seen).max(0) * (lengths > 1)
-        loosest = np.argsort(-looseness)[: _MOST_RUNS + 2 * entries]
-        split = loosest[looseness[loosest] > _TIGHT]
-        settled = np.maximum(settled, np.delete(bounds, split, 1).max(1, initial=0))
+        stray = 2 * abs(middle - first - (last - first) * along)
+        bounds = (abs(output.line - [first, last]).max(0) + output.radius + stray) * (lengths > 1)
+        loosest = np.argsort(-bounds)[: _MOST_RUNS + 2 * entries]
+        split = loosest[bounds[loosest] > _TIGHT * tally.worst + 4 * curve.noise]
+        settled = np.delete(bounds, split).max(initial=settled)
         lengths = np.tile(lengths[split] // 2, 2)
         starts = np.concatenate([starts[split], starts[split] + lengths[: len(split)]])
-    return max(settled[0], tally.worst), max(settled[1], tally.in_range)
+    return max(settled, tally.worst)

@@ -119,6 +119,7 @@ def classic_unit(name: str, function: Activation, input: Format, output: Format)
 _HLS_TABLE = Format(18, 10, rounding="floor", overflow="wrap")
 _HLS_INDEX_BITS = 10
 _HLS_REACH_BITS = {"logistic": 3, "tanh": 2, "softplus": 3, "softsign": 3}
+_SELU = 1.6732632423543772, 1.0507009873554805  # alpha and gain
 
 
 @lru_cache(maxsize=256)
@@ -130,20 +131,33 @@ def hls4ml_unit(function: Activation, input: Format, output: Format) -> UnitSpec
         index = clamp(_truncated(x, input, bits), -half, half - 1) + half
         entry = _hls_entry(index, function(np.arange(-half, half) / 2**bits))
         y = entry.cast(_HLS_TABLE.frac, output)
-    elif function == Activation("elu"):
-        size = 1 << _HLS_INDEX_BITS
-        index = clamp(_truncated(-x, input, _HLS_INDEX_BITS - 3), 0, size - 1)
-        entry = _hls_entry(index, function(np.arange(size) * (-8 / size)))
-        y = (x < 0).select(entry.cast(_HLS_TABLE.frac, output), x.cast(input.frac, output))
+    elif name == "elu":
+        y = _hls_elu(x, function, input, output)
     elif exact := exact_unit(_hls_constants(function, output), input, output, guard=128):
         return UnitSpec("exact", exact.description, function, input, output, exact.circuit)
     else:
         raise HwNeuronError(
-            f"hls4ml has no table for {function}; it has them for logistic, tanh, softplus, "
-            "softsign and elu, with their default parameters"
+            f"hls4ml has no table for {function}; it has them for logistic, tanh, softplus and "
+            "softsign, with their default parameters, and for elu and selu"
         )
     description = "hls4ml's table of 1024 × 18 bits"
     return UnitSpec("hls4ml", description, function, input, output, y.named("y").circuit())
+
+
+def _hls_elu(x: Wire, function: Activation, input: Format, output: Format) -> Wire:
+    size, alpha, gain = 1 << _HLS_INDEX_BITS, function["alpha"], function["gain"]
+    index = clamp(_truncated(-x, input, _HLS_INDEX_BITS - 3), 0, size - 1)
+    falls = np.exp(np.arange(size) * (-8 / size)).astype(np.float32).astype(float) - 1
+    if np.allclose((alpha, gain), _SELU):
+        below = _hls_entry(index, _SELU[0] * _SELU[1] * falls).cast(_HLS_TABLE.frac, output)
+        above = times(x, int(_SELU[1] * 2**15)).cast(input.frac + 15, output)
+    elif gain == 1:
+        code, frac = (1, 0) if alpha == 1 else (int(output.quantize(alpha)), output.frac)
+        below = times(_hls_entry(index, falls), code).cast(_HLS_TABLE.frac + frac, output)
+        above = x.cast(input.frac, output)
+    else:
+        raise HwNeuronError(f"hls4ml has no table for {function}; only selu has a gain")
+    return (x < 0).named("negative").select(below, above)
 
 
 def _truncated(x: Wire, input: Format, frac: int) -> Wire:

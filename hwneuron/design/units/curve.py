@@ -72,6 +72,11 @@ class Curve:
                      for end in self.output.limits)  # fmt: skip
         return np.clip(steps, low, high)
 
+    def overshot(self, codes: ArrayLike) -> Floats:
+        """As `ideal`, running on past the output's limits: lines then need not cut the corner."""
+        far_out = min(2.0 * self.output.span.magnitude, 2.0**63 - 1024)
+        return self.unclipped(codes).clip(-far_out, far_out)
+
     def itself(self, codes: ArrayLike) -> Floats:
         """The line y = x, saturated, in output steps."""
         return self.saturated(
@@ -107,6 +112,11 @@ class Curve:
             suspects = np.array(self.suspects, np.int64)
             codes = np.unique(np.concatenate([upward, ~upward if low else upward, suspects]))
         return codes, self.ideal(codes)
+
+    @cached_property
+    def overflows(self) -> bool:
+        """Whether the function leaves the output's range by more than a step."""
+        return bool(abs(self.survey[1] - self.saturated(self.survey[1])).max() > 1)
 
     @cached_property
     def noise(self) -> float:

@@ -10,6 +10,7 @@ import numpy as np
 from hwneuron.design.unit import UnitSpec
 from hwneuron.design.units.accuracy import Accuracy, measure
 from hwneuron.design.units.curve import Curve
+from hwneuron.design.units.exact import exact_unit
 from hwneuron.design.units.goal import KINDS, LAYOUTS, Goal
 from hwneuron.design.units.search import PIECEWISE, Search
 from hwneuron.errors import HwNeuronError
@@ -105,10 +106,18 @@ def scheme_label(unit: UnitSpec) -> str:
     return f"{unit.kind}, {layout}" if layout else unit.kind
 
 
+def _worth_showing(curve: Curve) -> tuple[str, ...]:
+    """Segments fitted to a function that is itself a few lines would only repeat its exact unit."""
+    function = curve.activation
+    if function and function.name != "power" and exact_unit(function, curve.input, curve.output):
+        return "exact", "table"
+    return KINDS
+
+
 def rivals(curve: Curve, tolerance: float, objective: str) -> dict[str, UnitSpec]:
     """Each scheme's cheapest unit within a tolerance, for the schemes that reach it."""
     units = []
-    for kind in KINDS:
+    for kind in _worth_showing(curve):
         for layout in LAYOUTS if kind in PIECEWISE else LAYOUTS[:1]:
             goal = Goal(objective, (kind,), (layout,), effort=0.5)
             units.append(Search(curve, tolerance, goal).run())
@@ -123,7 +132,7 @@ def trade_offs(curve: Curve, error: float) -> dict[str, list[tuple[int, float]]]
     finest = max(min(error / curve.output.step, 1), np.ptp(ideal) * _FINEST_SHOWN, 0.55)
     roughest = max(min(np.ptp(ideal), 2.0**curve.output.frac) / 16, 2 * finest)
     points: dict[str, list[tuple[int, float]]] = {}
-    for kind in KINDS[1:]:
+    for kind in _worth_showing(curve)[1:]:
         for tolerance in np.geomspace(roughest, finest, _POINTS_SHOWN).tolist():
             if not (unit := Search(curve, tolerance, Goal(kinds=(kind,), effort=0.25)).run()):
                 break

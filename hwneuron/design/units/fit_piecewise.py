@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator
+from itertools import permutations
 
 import numpy as np
 
@@ -37,7 +38,7 @@ def _descend(
     ceiling: float,
     effort: int,
 ) -> Iterator[UnitSpec]:
-    """From the first of `starts` that fits, change one setting at a time while that costs less."""
+    """From the first of `starts` that fits, move to neighbouring settings while that costs less."""
     tried: set[Settings] = set()
     best: tuple[float, Settings] | None = None
     queue, size = list(starts), 1
@@ -58,11 +59,10 @@ def _descend(
         moved = best and next(at for at, old in enumerate(best[1]) if old != settings[at])
         best = cost(unit), settings
         places = np.roll(range(len(settings)), -(moved or 0))
-        queue = [
-            (*settings[:at], settings[at] + step, *settings[at + 1 :])
-            for step in (-1, -2, 1)
-            for at in places
-        ]
+        unit_steps = np.eye(len(settings), dtype=int)[places]
+        trades = [more - fewer for more, fewer in permutations(unit_steps, 2)]
+        moves = [*-unit_steps, *(-2 * unit_steps), *unit_steps, *trades, -unit_steps.sum(0)]
+        queue = [tuple((settings + move).tolist()) for move in moves]
 
 
 def on_edges(
@@ -76,7 +76,7 @@ def on_edges(
     starts = [_fracs(frame, degree, length, spare) for spare in range(_AMPLE + 1)]
     yield from _descend(
         lambda fracs: fit_edges(frame, edges, Precision(fracs, terms)),
-        starts, cost, ceiling, int(effort * min(_FIXED_EFFORT, 40 * len(edges))),
+        starts, cost, ceiling, int(effort * min(_FIXED_EFFORT, 20 * len(edges))),
     )  # fmt: skip
 
 
@@ -84,6 +84,7 @@ def uniform(
     frame: Frame, degree: int, terms: int, most: int, cost: Cost, ceiling: float, effort: float
 ) -> Iterator[UnitSpec]:
     """Ever cheaper units on the longest equal segments that fit."""
+    sizes = 2 if effort >= 1 else 1  # shorter segments have narrower coefficients
     for grid in reversed(range(frame.coarsest_grid + 1)):
         start, stop = frame.aligned(grid)
         if (stop - start) >> grid > most:
@@ -91,7 +92,8 @@ def uniform(
         edges = uniform_edges(frame, grid)
         if units := list(on_edges(frame, edges, degree, terms, cost, ceiling, effort)):
             yield from units
-            return
+            if (sizes := sizes - 1) == 0:
+                return
 
 
 def free(

@@ -92,15 +92,16 @@ def _trimmed(curve: Curve, cells: Cells, entries: np.ndarray, coarse: int) -> Un
 def knot_values(curve: Curve, cells: Cells) -> tuple[Floats, float]:
     """Knots that share each chord's sag between its ends and its middle, and the error left."""
     near, far = cells.ends(curve)
-    last = curve.ideal(far[-1])
-    beyond = last - curve.ideal(far[-1] + (1 if cells.fold else -1))  # may lie past the last code
-    knots = curve.saturated(np.append(curve.ideal(near), last + beyond * bool(cells.shift)))
+    last = curve.overshot(far[-1])
+    # The last knot may lie past the last input code, where the function need not exist.
+    step = last - curve.overshot(far[-1] + (1 if cells.fold else -1)) if cells.shift else 0
+    knots = np.append(curve.overshot(near), last + step)
     centres = np.trunc((near + far) / 2)
     chords = knots[:-1] + np.diff(knots) * np.ldexp(abs(centres - near), -cells.shift)
-    sags = curve.saturated(curve.ideal(centres)) - chords
+    sags = curve.overshot(centres) - chords
     shares = np.pad(sags, 1, "edge")
     centre = knots[0]
-    knots = curve.saturated(knots + (shares[1:] + shares[:-1]) / 4)
+    knots = knots + (shares[1:] + shares[:-1]) / 4
     if cells.fold:
         knots[0] = centre
     return knots, float(abs(sags).max()) / 2
@@ -114,16 +115,28 @@ def in_order(knots: Floats, direction: int) -> Floats:
     return direction * np.minimum(np.maximum.accumulate(rising), max(rising[0], rising[-1]))
 
 
+def _follows(frame: Frame, cells: Cells, knots: Floats) -> bool:
+    """A long cell can be right at its middle and still step over the function's bend."""
+    curve = frame.curve
+    codes, ideal = curve.survey
+    if frame.fold:
+        codes, ideal = codes[codes <= 0], ideal[codes <= 0]
+    along = np.ldexp(abs(codes.astype(float)) if frame.fold else codes, -cells.shift) - cells.first
+    lines = curve.saturated(np.interp(along, np.arange(len(knots)), knots))
+    return bool(abs(lines - ideal).max() <= 2 * frame.tolerance)
+
+
 def interpolated_tables(frame: Frame, most: int) -> Iterator[UnitSpec]:
     """A last knot that is held to the tail's code may need a cell more, to come down to it."""
     for beyond in 0, 1:
         fitted = (
             (cells, *knot_values(frame.curve, cells)) for cells in _layouts(frame, beyond, most)
         )
-        close = (fit for fit in fitted if fit[2] < frame.room)
+        close = (fit for fit in fitted if fit[2] < frame.room and _follows(frame, *fit[:2]))
         for cells, knots, error in islice(close, _SIZES_TRIED):
             for at, code in _tail_ends(frame, cells).items():
-                knots[at] = code
+                if frame.curve.saturated(knots[at]) != code:
+                    knots[at] = code
             knots = in_order(knots, -frame.direction if frame.fold else frame.direction)
             guard = math.ceil(-math.log2(2 * (frame.room - error)))
             for bits in range(guard - 1, guard + 3):

@@ -12,15 +12,13 @@ TABLE_BITS_PER_LUT = 32  # between a LUT's own 16 and what block RAM trades for
 
 
 class Logic(NamedTuple):
-    """`latency` is the longest chain of table reads, multipliers, adders, comparators and variable
-    shifts: the clock cycles, with a register after each. `size` ranks units by their logic, in
-    rough four-input LUTs, with multipliers built from LUTs and tables left out.
+    """`size` ranks units by their logic, in rough four-input LUTs, with multipliers built from LUTs
+    and tables left out. `shifters` shift by a variable count.
     """
 
     multipliers: int
     adders: int
     comparators: int
-    latency: int
     shifters: int
     size: int
 
@@ -28,7 +26,6 @@ class Logic(NamedTuple):
 def unit_logic(spec: UnitSpec) -> Logic:
     circuit = spec.circuit
     parts: Counter[str] = Counter()
-    depths: list[int] = []
     zeros: list[int] = []  # low bits known to be zero
     size = 0
     for node, span in zip(circuit.nodes, circuit.spans, strict=True):
@@ -37,10 +34,8 @@ def unit_logic(spec: UnitSpec) -> Logic:
         part, luts = _part(node, span, spans, low_zeros)
         parts[part] += 1
         size += luts
-        depths.append(max((depths[operand] for operand in node.operands), default=0) + bool(part))
         zeros.append(_low_zeros(node, spans, low_zeros))
-    counts = parts["multiplier"], parts["adder"], parts["comparator"]
-    return Logic(*counts, depths[-1], parts["shifter"], size)
+    return Logic(parts["multiplier"], parts["adder"], parts["comparator"], parts["shifter"], size)
 
 
 def unit_area(spec: UnitSpec) -> float:
@@ -56,16 +51,19 @@ def _low_zeros(node: Node, spans: list[Span], zeros: list[int]) -> int:
     return min(zeros) if node.op in ("add", "sub") else 0
 
 
+def _fits_below(span: Span, zeros: int) -> bool:
+    """Whether adding it only fills another operand's low zeros."""
+    return span.low >= 0 and span.high >> zeros == 0
+
+
 def _part(node: Node, span: Span, spans: list[Span], zeros: list[int]) -> tuple[str, int]:
     """What a gate is built from, "" for wiring and multiplexers, and its size."""
     fixed = [operand.low for operand in spans if operand.low == operand.high]
     match node.op:
-        case "lookup":
-            return "table", 0
         case "mul" if not any(value > 0 and value.bit_count() == 1 for value in fixed):
             return "multiplier", _LUTS_PER_PARTIAL_PRODUCT * spans[0].width * spans[1].width
-        case "add" if any(a.low >= 0 and a.high >> z == 0 for a, z in zip(spans, zeros[::-1])):  # noqa: B905
-            return "", 0  # the bits do not overlap
+        case "add" if _fits_below(spans[0], zeros[1]) or _fits_below(spans[1], zeros[0]):
+            return "", 0
         case "add" | "sub":
             return "adder", max(span.width - (max(zeros) if node.op == "add" else zeros[1]), 1)
         case "less" | "min" | "max":

@@ -31,13 +31,16 @@ def piecewise_unit(segments: Segments) -> UnitSpec | None:
     x = curve.start()
     negative = (x < 0).named("negative")
     position = (negative.select(x, -x).named("folded") if fold else x) >> frame.drop
-    from_start = (position - (bound(x, start >> grid) << grid)).named("from_start")
+    reach = bound(x, abs(start) >> grid) << grid
+    from_start = (position + reach if start < 0 else position - reach).named("from_start")
     place = from_start.low_bits((stop - start - 1).bit_length()).named("place")
     if uniform:
         index, offset = (place >> grid).min(len(lengths) - 1), place
         order = list(range(len(lengths)))
     else:
-        index, origin, order = _locate(place >> grid, ((edges[:-1] - start) >> grid).tolist())
+        index, origin, order = _locate(
+            (place >> grid).named("coarse"), ((edges[:-1] - start) >> grid).tolist()
+        )
         offset = place - (origin.named("origin") << grid)
     offset = offset.low_bits(int(lengths.max() - 1).bit_length()).named("offset")
     y = _evaluate(segments, index.named("segment"), offset, order)
@@ -55,8 +58,8 @@ def piecewise_unit(segments: Segments) -> UnitSpec | None:
     kind = "shift_add" if precision.terms else ("pwl", "quadratic")[precision.degree - 1]
     shape = {"shift_add": "shift-and-add", "pwl": "linear"}.get(kind, kind)
     count = f"{len(lengths)} {'uniform' if uniform else 'free'} {shape} segments"
-    reach = describe_range(curve, start << frame.drop, stop << frame.drop, folded=bool(fold))
-    return curve.unit(kind, f"{count if len(lengths) > 1 else f'1 {shape} segment'}, {reach}", y)
+    extent = describe_range(curve, start << frame.drop, stop << frame.drop, folded=bool(fold))
+    return curve.unit(kind, f"{count if len(lengths) > 1 else f'1 {shape} segment'}, {extent}", y)
 
 
 def _common_zeros(numbers: list[int]) -> int:
@@ -73,20 +76,22 @@ def _locate(place: Wire, starts: list[int]) -> tuple[Wire, Wire, list[int]]:
     levels = len(starts).bit_length() - 1
     groups = 1 << levels
     pairs = len(starts) - groups
-    heads = [*range(0, 2 * pairs, 2), *range(2 * pairs, len(starts))]
-    seconds = list(range(1, 2 * pairs, 2))
+    # Rows count from the last segment down, so that each comparison is the row's next bit.
+    descending = list(reversed(range(len(starts))))
+    lowest = descending[1 : 2 * pairs : 2] + descending[2 * pairs :]
+    upper = descending[: 2 * pairs : 2]
     row, origin = place.constant(0), place.constant(0)
     for level in range(levels):
         stride = groups >> level
-        edge = row.lookup([starts[head] for head in heads[stride // 2 :: stride]])
-        below = (place < edge.named(f"breakpoint{level}")).named(f"below{level}")
-        row, origin = (row << 1) + below.select(0, 1), below.select(origin, edge)
+        edge = row.lookup([starts[segment] for segment in lowest[stride // 2 - 1 :: stride]])
+        below = (place < edge.named("breakpoint")).named("below")
+        row, origin = (row << 1) + below, below.select(origin, edge)
     if pairs:
         pair = row.min(pairs - 1).named("pair")
-        edge = pair.lookup([starts[second] for second in seconds]).named(f"breakpoint{levels}")
-        first = (row < pairs).select(place < edge, 1).named(f"below{levels}")
-        row, origin = first.select(row, pair + groups), first.select(origin, edge)
-    return row, origin, heads + seconds
+        edge = pair.lookup([starts[segment] for segment in upper]).named("breakpoint")
+        below = (row < pairs).named("paired").select(place < edge, 1).named("below")
+        row, origin = below.select(row, pair + groups), below.select(origin, edge)
+    return row, origin, lowest + upper
 
 
 def _codes(values: Floats, frac: int) -> tuple[list[int], int]:

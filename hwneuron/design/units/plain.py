@@ -40,12 +40,9 @@ def plain_unit(function: Activation, input: Format, output: Format) -> UnitSpec:
         cells = covering(start, stop, cells.shift - finer)
         entries = without_noise(output).quantize(curve.values(sum(cells.ends(curve)) / 2))
         return table_unit(curve, cells, entries, output.frac)
-    # Knots run on past the output's limits, so that no line has to cut saturation's corner.
     guard = _GUARD_BITS if output.width < 56 else 0
-    far_out = 2.0 ** (63 - guard) - 1024
-    if output.overflow != "wrap":
-        far_out = min(far_out, 2.0 * output.span.magnitude)
-    knots = curve.unclipped(edges).clip(-far_out, far_out)
+    wraps = output.overflow == "wrap" and abs(ideal).max() < 2**60
+    knots = ideal if wraps else curve.overshot(edges)
     probes = np.geomspace(0.5, float(input.span.magnitude), 4 * input.width)
     probes = np.concatenate([probes, -probes]).clip(edges[0], edges[-1])
     lines = np.interp(probes, edges, knots)
