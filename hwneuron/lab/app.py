@@ -1,3 +1,7 @@
+# /// script
+# [tool.marimo.display]
+# theme = "light"
+# ///
 """The marimo app. A cell runs again when a state that it reads is set; see screen.py."""
 
 # mypy: allow-untyped-defs

@@ -30,6 +30,7 @@ class Table:
     columns: Sequence[str]
     rows: Sequence[Sequence[str]]
     marked: int | None = None
+    wide: bool = True
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from matplotlib import rc_context
+from matplotlib import colormaps, rc_context
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 from numpy.typing import ArrayLike
@@ -81,10 +81,8 @@ def _image(chart: Chart) -> str:
 
 def _draw(chart: Chart, axes: Any) -> None:
     if chart.heights:
-        edge = -chart.reach, chart.reach
-        axes.imshow(
-            chart.heights, "Greys", origin="lower", extent=edge * 2, aspect="auto", alpha=0.6
-        )
+        edge, bands = (-chart.reach, chart.reach), colormaps["Greys"].resampled(14)
+        axes.imshow(chart.heights, bands, origin="lower", extent=edge * 2, aspect="auto", alpha=0.6)
         axes.set(xlim=edge, ylim=edge)
     for line in chart.lines:
         axes.plot(line.x, line.y, color=line.colour, **_STYLES[line.style])
@@ -101,4 +99,4 @@ def _draw(chart: Chart, axes: Any) -> None:
 
 
 def _tick(value: float, _: Any) -> str:
-    return f"{value:.2g}" if abs(value) >= 1e6 else figure(round(value, 12), 4)
+    return f"{value:.2g}" if abs(value) >= 1e6 else figure(round(value, 12), 6)

@@ -16,7 +16,7 @@ from hwneuron.lab.numerals import figure, read_number
 from hwneuron.lab.words import Words
 from hwneuron.lab.work import Value, Work
 
-LARGEST = 1_000_000
+SMALLEST, LARGEST = 1e-12, 1_000_000
 Option = TypeVar("Option", bound=Value)
 
 
@@ -58,7 +58,7 @@ class Page:
             with suppress(_WrongInputError):
                 section.show(self)
         except HwNeuronError as error:
-            self.problems.append(self.say("refused", reason=error))
+            self.refuse("refused", reason=error)
         if self.problems:
             self.blocks = [Remark(problem, warning=True) for problem in self.problems]
 
@@ -92,10 +92,10 @@ class Page:
         self._control(name, kind, "", value := str(self.work.values.get(self.key(name), "")))
         return value
 
-    def cell(self, name: str, label: str, usual: bool, group: str = "picture") -> bool:
-        """One square of a picture, or one bit."""
+    def cell(self, name: str, label: str, usual: bool) -> bool:
+        """One square of a picture."""
         value = bool(self.work.values.get(self.key(name), usual))
-        self._control(name, "cell", label, value, group=group)
+        self._control(name, "cell", label, value, group="picture")
         return value
 
     def number(
@@ -106,11 +106,17 @@ class Page:
         label = label or self.say(name)
         self._control(name, "text", label, typed, group=group)
         number = read_number(typed)
-        if number is not None and abs(number) <= most:
+        if number is None:
+            fault = "not_number" if typed.strip() else "empty"
+        elif number and not SMALLEST <= abs(number) <= most:
+            fault = "too_large" if abs(number) > most else "too_small"
+        else:
             return number
-        fault = "too_large" if number else "not_number" if typed.strip() else "empty"
-        self.problems.append(self.say(fault, label=label, typed=typed[:24], most=most))
+        self.refuse(fault, label=label, typed=typed[:24], most=most, least=SMALLEST)
         return usual
+
+    def refuse(self, name: str, **figures: Any) -> None:
+        self.problems.append(self.say(name, **figures))
 
     def caption(self, name: str, group: str = "stack") -> None:
         self._control(name, "caption", "", group=group)
@@ -153,10 +159,13 @@ class Page:
         shown = {field: figure(value) for field, value in figures.items()}
         self.blocks.append(Remark(self.say(name, **shown), warning))
 
-    def table(self, name: str, rows: Iterable[Iterable[Any]], marked: int | None = None) -> None:
+    def table(
+        self, name: str, rows: Iterable[Iterable[Any]], marked: int | None = None, wide: bool = True
+    ) -> None:
         """The phrase is "title | column | column ..."."""
         title, *columns = self._parts(name)
-        self.blocks.append(Table(title, columns, [list(map(figure, row)) for row in rows], marked))
+        cells = [list(map(figure, row)) for row in rows]
+        self.blocks.append(Table(title, columns, cells, marked, wide and len(columns) > 3))
 
     def chart(self, name: str, *lines: Series, **options: Any) -> None:
         """The phrase is "title | x axis | y axis"."""

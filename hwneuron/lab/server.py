@@ -1,8 +1,10 @@
 """Serves the lab to this computer's own browser."""
 
+import gc
 import socket
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +16,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from hwneuron import HwNeuronError
 from hwneuron.lab.blocks import render
+from hwneuron.lab.chapters import chips, sigmoid
+from hwneuron.lab.session import Session
 
 HOST = "127.0.0.1"
 # Whatever marimo's own page may ask for, the browser fetches nothing from another host.
@@ -43,13 +47,28 @@ class Doorway:
 
 def _prepare() -> None:
     """Fill the caches while the browser loads, so that no chapter is slow to open."""
-    from hwneuron.lab.session import Session
-
     Session().html({})
-    from hwneuron.lab.chapters import chips, sigmoid
-
     sigmoid.prepare()
     chips.prepare()
+    gc.freeze()  # or collecting the plots would walk every imported module, and jolt a slider
+
+
+@contextmanager
+def _notebook() -> Iterator[ASGIApp]:
+    """marimo's app. Its sessions are closed afterwards, or their threads would block the exit."""
+    built: list[Any] = []
+
+    def remember(app: ASGIApp) -> ASGIApp:
+        built.append(app)
+        return app
+
+    builder = marimo.create_asgi_app(quiet=True, html_head=render("head.html"))
+    source = str(Path(__file__).with_name("app.py"))
+    try:
+        yield builder.with_app(path="", root=source, middleware=[remember]).build()
+    finally:
+        for app in built:
+            app.state.session_manager.close_all_sessions()
 
 
 def serve(port: int, folder: Path, language: str, ready: Callable[[str], Any]) -> None:
@@ -60,9 +79,7 @@ def serve(port: int, folder: Path, language: str, ready: Callable[[str], Any]) -
         raise HwNeuronError(
             f"cannot listen on port {port}: {error.strerror}; leave out --port to take a free one"
         ) from None
-    with listener:
-        builder = marimo.create_asgi_app(quiet=True, html_head=render("head.html"))
-        app = builder.with_app(path="", root=str(Path(__file__).with_name("app.py"))).build()
+    with listener, _notebook() as app:
         doorway = Doorway(app, {"folder": str(folder), "language": language})
         config = uvicorn.Config(
             doorway, lifespan="off", log_level="error", timeout_graceful_shutdown=2

@@ -29,10 +29,10 @@ def estimate(target: str, bits: int | None = None, macs: int | None = None) -> A
 
 
 def prepare() -> None:
-    for target in DSPS[0], NEUROCHIPS[0]:
-        estimate(target)
     for bits in WIDTHS:
         digits_design(bits, FPGAS[0])
+    for target in *DSPS, *NEUROCHIPS:
+        estimate(target)
 
 
 def _fpga_controls(page: Page) -> tuple[str, int, int]:
@@ -80,6 +80,7 @@ def compare(page: Page) -> None:
             )
             for name, colour in colours.items()
         ),
+        series(page.say("full"), (1, MACS[-1]), (100, 100), GREY, "dashes"),
     )
     part = own.target.part
     page.table(

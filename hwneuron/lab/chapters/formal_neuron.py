@@ -22,7 +22,6 @@ SERIES = (
     "linear:k=0.5:b=1",
     *(f"{name}:alpha={alpha}" for name in ("logistic", "tanh") for alpha in (0.01, 0.2, 0.8, 1)),
 )
-HIGHEST_POWER = 8
 _LEAST_REACH = 1e-6
 
 
@@ -59,8 +58,6 @@ def _unit(function: hn.Activation, sums: hn.Format) -> hn.Unit:
 def run(record: Record) -> Trial:
     """Every signal has `record.bits` bits, but for the accumulator, which is exact."""
     function, (bias, *weights) = hn.Activation.parse(record.activation), record.weights
-    if function.name == "power" and function["k"] > HIGHEST_POWER:
-        raise hn.HwNeuronError(f"the lab takes powers up to k = {HIGHEST_POWER}")
     neuron = hn.Neuron(weights, bias, function)
     # The formats allow for any inputs in (-1, 1), so they do not jump as the inputs change.
     sizes = np.maximum(np.abs(record.inputs), 0.999)

@@ -7,7 +7,7 @@ import numpy as np
 
 import hwneuron as hn
 from hwneuron.lab.chapters.digits import demo
-from hwneuron.lab.charts import FIXED, FLOAT, OTHER, series
+from hwneuron.lab.charts import FIXED, FLOAT, GREY, OTHER, series
 from hwneuron.lab.exercises import Dice, Exercise
 from hwneuron.lab.numerals import percent
 from hwneuron.lab.page import Page, Section
@@ -111,9 +111,13 @@ def xor(page: Page) -> None:
     )
     page.diagram("xor", wide=False, layers=hn.learning.xor_network().layers)
     columns = found.inputs, found.hidden, found.float_outputs, found.fixed_outputs
-    page.table("truth", np.column_stack(columns).tolist())
-    curves(page, "one_layer_loss", found.one_layer, "loss")
-    curves(page, "two_layer_loss", found.two_layers, "loss")
+    page.table("truth", np.column_stack(columns).tolist(), wide=False)
+    runs = (
+        ("one_layer", found.one_layer.float_run, GREY),
+        ("float_accuracy", found.two_layers.float_run, FLOAT),
+        ("fixed_accuracy", found.two_layers.fixed_run, FIXED),
+    )
+    page.chart("loss", *(series(page.say(name), r.epoch, r.loss, c) for name, r, c in runs))
 
 
 @lru_cache(maxsize=256)

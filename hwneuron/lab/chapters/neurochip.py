@@ -1,6 +1,7 @@
 """Chapter 3: a neurocomputer's blocks, a datapath clock by clock, and ways to organise MACs."""
 
 from collections import Counter
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
@@ -11,6 +12,7 @@ from hwneuron.lab.chapters.digits import digits_design
 from hwneuron.lab.exercises import Dice, Exercise
 from hwneuron.lab.numerals import figure, percent
 from hwneuron.lab.page import Page, Section
+from hwneuron.lab.words import Words
 
 # The blocks that work in each stage.
 STAGES = {
@@ -66,40 +68,25 @@ def datapath(page: Page) -> None:
     accumulator = page.choice("accumulator", ("wide", "saturate", "wrap"))
     design, codes, trace = traced_layer(page.variant, bits, accumulator)
     clock = page.clock(trace.cycles)
-    now, before = trace.registers(clock), trace.registers(max(clock - 1, 0))
-    written, (layer,) = trace.written(clock), design.layers
-    mac, unit = layer.mac, layer.unit
+    now, written = trace.registers(clock), trace.written(clock)
+    mac, unit = design.layers[0].mac, hn.Unit.of(design.layers[0].unit)
     fracs = dict.fromkeys(("mac0.product", "mac0.accumulator"), mac.input.frac + mac.weight.frac)
     fracs |= {"mac0.x": mac.input.frac, "mac0.w": mac.weight.frac}
     fracs |= {"unit.sum": unit.input.frac, "unit.output": unit.output.frac}
     cell_starts = unit.input.min_code + (np.arange(TABLE_ENTRIES) << bits) // TABLE_ENTRIES
+    added = _step_in(trace, "mac0.accumulator", clock)
     page.diagram(
         "datapath",
         now=now,
         written=written,
-        values={
-            name: None if (code := now[name]) is None else code / 2**f for name, f in fracs.items()
-        },
+        values={name: (now[name] or 0) / 2**frac for name, frac in fracs.items()},
         inputs=codes.tolist(),
         mac=mac,
-        table=hn.Unit.of(unit)(cell_starts).tolist(),
-        clock=clock,
+        table=unit(cell_starts).tolist(),
+        starting=added.neuron if added and added.input == 0 else None,
     )
-    step = next((each for each in trace.steps if each.cycle == clock - 2), None)
-    events: dict[str, dict[str, Any]] = {
-        "mac0.x": {"j": (now["control.input"] or 0) + 1, "neuron": (now["mac0.neuron"] or 0) + 1},
-        "mac0.product": {"x": before["mac0.x"], "w": before["mac0.w"], "p": now["mac0.product"]},
-        "mac0.accumulator": step._asdict() if step else {},
-        "unit.sum": {"sum": now["unit.sum"]},
-        "unit.address": {"address": now["unit.address"]},
-        "unit.output": {"y": now["unit.output"], "neuron": (now["unit.neuron"] or 0) + 1},
-    }
-    told = [
-        page.say(f"events.{name.partition('.')[2]}", **_figures(facts))
-        for name, facts in events.items()
-        if name in written
-    ]
-    page.remark("clock_events", clock=clock, events=" ".join(told) or page.say("events.none"))
+    told = " ".join(_events(page.say, trace, clock)) or page.say("events.none")
+    page.remark("clock_events", clock=clock, events=told)
     if "mac0.overflow" in written and now["mac0.overflow"]:
         page.remark("events.overflow", warning=True)
     exact = design.reference(mac.input.to_float(codes))
@@ -112,8 +99,31 @@ def datapath(page: Page) -> None:
     )
 
 
-def _figures(facts: dict[str, Any]) -> dict[str, str]:
-    return {name: figure(value) for name, value in facts.items() if name != "flags"}
+def _step_in(trace: hn.Trace, register: str, clock: int) -> Any:
+    """The product that has just reached a register. With one MAC, they reach it in order."""
+    writes = [cycle for cycle in range(clock + 1) if register in trace.written(cycle)]
+    return trace.steps[len(writes) - 1] if clock in writes else None
+
+
+def _events(say: Words, trace: hn.Trace, clock: int) -> Iterator[str]:
+    def event(name: str, **codes: Any) -> str:
+        return say(f"events.{name}", **{key: figure(code) for key, code in codes.items()})
+
+    now, written = trace.registers(clock), trace.written(clock)
+    if step := _step_in(trace, "mac0.x", clock):
+        yield event("x", j=step.input + 1, neuron=step.neuron + 1)
+    if step := _step_in(trace, "mac0.product", clock):
+        yield event("product", x=step.x, w=step.w, p=step.product)
+    if step := _step_in(trace, "mac0.accumulator", clock):
+        name = "accumulator" if step.input else "first_sum"
+        yield event(name, before=step.before, product=step.product, accumulator=step.accumulator)
+    if "unit.sum" in written:
+        yield event("sum", sum=now["unit.sum"])
+    if "unit.address" in written:
+        yield event("address", address=now["unit.address"])
+    for done in trace.outputs:
+        if done.cycle == clock:
+            yield event("output", neuron=done.neuron + 1, y=done.output)
 
 
 def organisations(page: Page) -> None:

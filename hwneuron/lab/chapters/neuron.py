@@ -13,7 +13,7 @@ from hwneuron.lab.page import Page, Section
 from hwneuron.lab.words import Words
 from hwneuron.lab.work import Record, Value, Work
 
-LARGEST_SIZE = 16
+LARGEST_SIZE, HIGHEST_POWER = 16, 8
 PICTURE_WEIGHTS = (0.2, 0.5, -1.5, 1.0, -2.2, 1.8, -2.2, 0.9, -1.9, 0.7)
 PICTURES: dict[str, tuple[float, ...]] = {
     "cross": (1, 0, 1, 0, 1, 0, 1, 0, 1),
@@ -43,11 +43,15 @@ def activation_title(say: Words, activation: str) -> str:
 def _activation(page: Page) -> str:
     name = page.choice("activation", ACTIVATIONS, "logistic")
     page.caption(f"formulas.{name}")
-    settings = [
-        f"{key}={page.number(f'{name}_{key}', usual, _symbol(name, key), 'pairs')!r}"
+    settings = {
+        key: page.number(f"{name}_{key}", usual, _symbol(name, key), "pairs")
         for key, usual in hn.Activation(name).parameters
-    ]
-    return ":".join([name, *settings])
+    }
+    if name == "power" and settings["k"] not in range(1, HIGHEST_POWER + 1):
+        page.refuse("wrong_power", most=HIGHEST_POWER)
+    if name.endswith("_linear") and settings["a"] < 0:
+        page.refuse("negative_reach", label=_symbol(name, "a"))
+    return ":".join([name, *(f"{key}={value!r}" for key, value in settings.items())])
 
 
 def vector(page: Page) -> None:

@@ -101,7 +101,7 @@ def trade_off(page: Page) -> None:
     reach = 10, table_unit(ENTRIES[-1]).memory_bits
     limit = series(page.say("allowed"), reach, (allowed, allowed), GREY, "dashes")
     page.chart("front", *lines, limit, log="xy")
-    page.table("smallest", rows)
+    page.table("smallest", rows, wide=False)
 
 
 def _scheme_exercises(dice: Dice) -> list[Exercise]:
