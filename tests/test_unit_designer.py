@@ -12,7 +12,6 @@ from click.testing import CliRunner
 from support import random_codes, random_format
 
 import hwneuron as hn
-from hwneuron.api.unit_comparison import compare_units
 from hwneuron.cli.main import main
 from hwneuron.design.units import accuracy
 from hwneuron.design.units.enclosure import enclose
@@ -79,6 +78,12 @@ def test_each_kind_is_monotonic_and_right_far_out(kind, name):
     assert unit.kind == kind and errors.max() <= 0.006
     assert (np.diff(given) * np.sign(given[-1] - given[0]) >= 0).all()
     assert errors[0] <= 2**-10
+
+
+@pytest.mark.parametrize("error", [0.0195, 0.03, 0.2])
+def test_far_out_is_right_whatever_the_outputs_modes(error):
+    unit = hn.design_unit("sigmoid", "s12/6", "s12/10:floor:wrap", error)
+    assert unit([-2048, 2047]).tolist() == [0, 1024]
 
 
 def test_the_choice_beats_every_single_kind_on_its_objective():
@@ -213,12 +218,12 @@ def test_a_unit_serves_in_a_design_and_survives_its_file(tmp_path):
 
 def test_schemes_are_tried_in_a_network():
     network, x, labels = hn.load_demo()
-    result = compare_units("sigmoid", "s10/6", "u10/9", network=network, x=x, labels=labels)
+    result = hn.compare_units("sigmoid", "s10/6", "u10/9", network=network, x=x, labels=labels)
     facts = {row["scheme"]: row["network"] for row in result.as_dict()["units"]}
     assert facts["table"]["sqnr_db"] > facts["plan"]["sqnr_db"] > facts["cri0"]["sqnr_db"]
     assert f"{facts['cri0']['fixed_accuracy']:.2%}" in str(result)
     with pytest.raises(hn.HwNeuronError, match="no layer of the network uses tanh"):
-        compare_units("tanh", "s10/6", "s10/9", network=network, x=x)
+        hn.compare_units("tanh", "s10/6", "s10/9", network=network, x=x)
 
 
 def test_the_command(tmp_path):

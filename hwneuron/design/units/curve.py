@@ -56,7 +56,9 @@ class Curve:
             x = np.ldexp(np.asarray(codes, np.float64), -self.input.frac).clip(-_HUGE, _HUGE)
             if self.activation:
                 return np.clip(self.function(x), -_HUGE, _HUGE)
-            return _call(self.function, x.ravel()).reshape(x.shape)
+            # An array of one would pass for a number, which NumPy warns of.
+            flat = np.resize(x, max(x.size, 2))
+            return _call(self.function, flat)[: x.size].reshape(x.shape)
 
     def unclipped(self, codes: ArrayLike) -> Floats:
         with np.errstate(over="ignore"):
@@ -143,6 +145,12 @@ class Curve:
             if abs(self.saturated(symmetry.reflect(left)) - right).max() <= 4 * self.noise:
                 return symmetry
         return None
+
+    @property
+    def nearest_rules(self) -> Format:
+        """The output format as designed units treat it: rounding to nearest, and saturating."""
+        overflow = "saturate" if self.output.overflow == "wrap" else self.output.overflow
+        return self.output.replace(rounding="half_up", overflow=overflow)
 
     def start(self) -> Wire:
         return Wire.input(self.input.span)

@@ -11,7 +11,9 @@ from hwneuron.errors import HwNeuronError
 from hwneuron.fixed.format import Format
 from hwneuron.reference.activation import Activation
 
-_BLOCK_RAM_BITS = 4096  # the smallest in the FPGAs that hwneuron knows
+# Tolerances in steps, and the bits that a table may take to meet each. A narrow output's steps are
+# coarse and its table tiny; 4,096 bits are the smallest block RAM.
+_SMALL_TABLES = (0.625, 1024), (1, 4096)
 _FINEST_ERROR = 2.0**-30  # in values: a finer output is not worth its segments
 
 
@@ -21,10 +23,11 @@ def default_unit(function: Activation, input: Format, output: Format) -> UnitSpe
     if exact := exact_unit(function, input, output):
         return exact
     curve = Curve(function, input, output, clipped=True)
-    small_table = Goal("logic", ("table",), memory_bits=_BLOCK_RAM_BITS)
-    return Search(curve, 1, small_table).run() or closest_unit(
-        curve, Goal("logic", ("quadratic", "pwl", "table"), effort=0.25, quick_to_run=True)
-    )
+    for tolerance, bits in _SMALL_TABLES:
+        if table := Search(curve, tolerance, Goal("logic", ("table",), memory_bits=bits)).run():
+            return table
+    goal = Goal("logic", ("quadratic", "pwl", "table"), effort=0.25, quick_to_run=True)
+    return closest_unit(curve, goal)
 
 
 def closest_unit(curve: Curve, goal: Goal) -> UnitSpec:

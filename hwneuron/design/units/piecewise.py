@@ -49,7 +49,7 @@ def piecewise_unit(segments: Segments) -> UnitSpec | None:
         y = y.low_bits((frame.codes.high - frame.base).bit_length()) + frame.base
     low_tail, high_tail = (bound(x, tail) for tail in frame.tails)
     if frame.through:
-        high_tail = x.round(curve.input.frac, curve.output.replace(rounding="half_up"))
+        high_tail = x.round(curve.input.frac, curve.nearest_rules)
     y = ((position >> grid) < bound(x, stop >> grid)).named("before_end").select(y, high_tail)
     y = (from_start < 0).named("before_start").select(low_tail, y)
     if fold and fold.mirror is not None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -24,6 +24,7 @@ PIECEWISE = {"quadratic": [(2, 0)], "pwl": [(1, 0)], "shift_add": [(1, 2), (1, 1
 _MULTIPLIERS = {"quadratic": 2, "pwl": 1, "interpolated": 1}
 _MOST_UNIFORM, _MOST_FREE, _MOST_KNOTS = 1 << 14, 1 << 12, 1 << 16
 _BEST_CLASSIC = 0.018  # none errs by less
+_AMPLE_GUARD = 24
 _REFITS = 4
 _NEW_LANDMARKS = 16
 
@@ -113,21 +114,21 @@ class Search:
 
     def _classics(self) -> Iterator[UnitSpec]:
         """At a loose tolerance, a formula with no table can be the smallest of all."""
-        function, input, output = self.curve.activation, self.curve.input, self.curve.output
-        if function and has_classics(function) and self.tolerance * output.step > _BEST_CLASSIC:
-            yield from (classic_unit(name, function, input, output) for name in CLASSICS)
+        curve, function = self.curve, self.curve.activation
+        loose = self.tolerance * curve.output.step > _BEST_CLASSIC
+        if function and has_classics(function) and loose:
+            for name in CLASSICS:
+                unit = classic_unit(name, function, curve.input, curve.nearest_rules)
+                yield replace(unit, output=curve.output)
 
     def _exact(self) -> Iterator[UnitSpec]:
-        """Saturating and rounding to nearest, with constants ever more precise."""
-        function, input, output = self.curve.activation, self.curve.input, self.curve.output
-        overflow = "saturate" if output.overflow == "wrap" else output.overflow
-        rules = output.replace(rounding="half_up", overflow=overflow)
-        least = -int(math.log2(self.tolerance + 1)) - 1
-        for guard in (*range(least, least + 8), 24) if function else ():
-            assert function
-            multiply = self.goal.multipliers > 0
-            if unit := exact_unit(function, input, rules, guard=guard, multiply=multiply):
-                yield UnitSpec("exact", unit.description, function, input, output, unit.circuit)
+        """With constants ever more precise."""
+        curve, multiply = self.curve, self.goal.multipliers > 0
+        if function := curve.activation:
+            rules, least = curve.nearest_rules, -int(math.log2(self.tolerance + 1)) - 1
+            for guard in *range(least, least + 8), _AMPLE_GUARD:
+                if unit := exact_unit(function, curve.input, rules, guard=guard, multiply=multiply):
+                    yield replace(unit, output=curve.output)
 
     def _consider(self, units: list[UnitSpec]) -> list[int]:
         """Keep the cheapest that passes, if it beats the best. Gives codes where others failed."""

@@ -104,7 +104,7 @@ def interpolated_unit(
     else:
         rise = (right - left).low_bits(most.bit_length()) if least >= 0 else right - left
         line = (left << shift) + rise.named("rise") * offset
-    rules = rules or curve.output.replace(rounding="half_up", overflow="saturate")
+    rules = rules or curve.nearest_rules
     line, frac = line.named("line"), rules.frac + guard + shift
     y = line.round(frac, rules) if fold else line.cast(frac, rules)
     if fold and fold.mirror is not None:
