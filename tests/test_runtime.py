@@ -121,3 +121,12 @@ def test_bench_reports_its_path_and_rate():
     refused = CliRunner().invoke(main, "bench --shape 999999999x784x256")
     assert refused.exit_code == 2
     assert "past the limit" in refused.stderr
+
+
+@pytest.mark.parametrize("options", [[], ["--json"]])
+def test_a_closed_pipe_does_not_cost_the_files(tmp_path, options):
+    command = [sys.executable, "-m", "hwneuron", "demo", "--save", str(tmp_path), *options]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+        process.stdout.close()
+    assert process.returncode == 0
+    assert (tmp_path / "digits.hwn").exists()

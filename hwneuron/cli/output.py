@@ -30,11 +30,11 @@ def show(
     result: Reportable, as_json: bool, html: str | None = None, plot: str | None = None
 ) -> None:
     """Print first, so that a file that cannot be written does not cost the result."""
-    if as_json:
-        click.echo(json.dumps(_strict(result.as_dict()), indent=2))
-    else:
-        from hwneuron.report.terminal import print_report
+    from hwneuron.report.terminal import print_plain, print_report
 
+    if as_json:
+        print_plain(json.dumps(_strict(result.as_dict()), indent=2))
+    else:
         print_report(result.report())
     if html:
         result.save_html(html)

@@ -1,6 +1,7 @@
 """Reports and progress bars on a terminal."""
 
 import io
+import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -18,8 +19,15 @@ def printable(text: str) -> str:
     return "".join(char if char.isprintable() or char == "\n" else "?" for char in text)
 
 
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        """A reader such as `head` has had enough, but the command may still have files to write."""
+        os.dup2(os.open(os.devnull, os.O_WRONLY), self.file.fileno())
+        self.quiet = True
+
+
 def _console(file: io.StringIO | None = None) -> Console:
-    console = Console(file=file, markup=False, highlight=False, emoji=False)
+    console = _Console(file=file, markup=False, highlight=False, emoji=False)
     if not console.is_terminal:
         console.width = _UNWRAPPED
     return console
@@ -46,6 +54,10 @@ def print_report(report: Report, file: io.StringIO | None = None) -> None:
             console.print(table)
             if block.note:
                 console.print(printable(block.note), style="dim", soft_wrap=True)
+
+
+def print_plain(text: str) -> None:
+    _console().out(text)
 
 
 def as_text(report: Report) -> str:
