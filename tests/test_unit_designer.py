@@ -228,7 +228,9 @@ def test_schemes_are_tried_in_a_network():
 
 def test_the_command(tmp_path):
     arguments = ["unit", "sigmoid", "--input", "s8/4", "--output", "u8/7", "--max-error", "0.008"]
-    done = CliRunner().invoke(main, [*arguments, "--json", "--html", str(tmp_path / "unit.html")])
+    files = ["--html", str(tmp_path / "unit.html"), "--export", str(tmp_path / "rtl")]
+    done = CliRunner().invoke(main, [*arguments, "--json", *files])
+    assert list((tmp_path / "rtl").glob("*.v"))
     facts = json.loads(done.stdout)
     assert facts["chosen"]["max_error"] <= 0.008
     assert {*FITTED, "plan", "hls4ml"} <= {row["kind"] for row in facts["units"]}

@@ -218,6 +218,11 @@ def test_default_units_stay_within_a_step_on_wide_inputs(name):
     assert unit.circuit.bits <= 64
 
 
+def test_a_tiny_default_table_is_correctly_rounded():
+    unit = hn.units.scheme("default", "logistic", "s7/2", "u2/2")
+    assert worst_steps(unit, unit.function) <= 0.5
+
+
 def test_the_default_8_bit_sigmoid_is_one_block_ram():
     unit = hn.units.scheme("default", "logistic", "s13/8", "u8/8")
     assert (unit.kind, unit.multipliers) == ("table", 0)

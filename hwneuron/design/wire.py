@@ -67,6 +67,10 @@ class Wire:
             else self._append(Node("const", value=int(value), stored=stored))
         )
 
+    def bound(self, value: int) -> Wire:
+        """A limit or a level. Zero, a power of two or all ones is wiring; any other is stored."""
+        return self.constant(value, stored=min(value.bit_count(), (value + 1).bit_count()) > 1)
+
     def gate(self, op: str, other: Wire | int) -> Wire:
         right = self.constant(other)
         if right.span.low == right.span.high == _NEUTRAL.get(op):

@@ -27,6 +27,14 @@ _DESIGN_SETTINGS = "max_error", "objective", "kind", "breakpoints", "multipliers
 )
 @click.option("--model", metavar="MODEL", help="A network to try each scheme in.")
 @click.option("--data", metavar="DATA", help="Its samples.")
+@click.option("--export", "folder", metavar="DIR", help="Also export the chosen unit there.")
+@click.option(
+    "--to",
+    type=click.Choice(["verilog", "c", "mem"]),
+    default="verilog",
+    show_default=True,
+    help="What --export writes.",
+)
 @data_options
 @report_options
 def command(
@@ -36,6 +44,8 @@ def command(
     output: str,
     model: str | None,
     data: str | None,
+    folder: str | None,
+    to: str,
     as_json: bool,
     html: str | None,
     plot: str | None,
@@ -55,4 +65,10 @@ def command(
     if paths:
         inputs = open_inputs(*paths, **settings)
         options |= {"network": inputs.model, "x": inputs.x, "labels": inputs.labels}
-    show(compare_units(function, input, output, **options), as_json, html, plot)
+    result = compare_units(function, input, output, **options)
+    show(result, as_json, html, plot)
+    if folder:
+        from hwneuron.api.export import export
+
+        export(result.chosen, folder, to)
+        click.echo("Exported the chosen unit; `hwneuron verify` checks the folder.", err=True)

@@ -110,4 +110,5 @@ def _bound(tally: _Tally) -> float:
         settled = np.delete(bounds, split).max(initial=settled)
         lengths = np.tile(lengths[split] // 2, 2)
         starts = np.concatenate([starts[split], starts[split] + lengths[: len(split)]])
-    return max(settled, tally.worst)
+    is_float_noise = not tally.worst and settled <= 4 * curve.noise
+    return 0 if is_float_noise else max(settled, tally.worst)

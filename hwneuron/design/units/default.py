@@ -13,7 +13,7 @@ from hwneuron.reference.activation import Activation
 
 # Tolerances in steps, and the bits that a table may take to meet each. A narrow output's steps are
 # coarse and its table tiny; 4,096 bits are the smallest block RAM.
-_SMALL_TABLES = (0.625, 1024), (1, 4096)
+_SMALL_TABLES = (0.5, 512), (0.625, 1024), (1, 4096)
 _FINEST_ERROR = 2.0**-30  # in values: a finer output is not worth its segments
 
 

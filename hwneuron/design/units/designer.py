@@ -30,8 +30,8 @@ def rounded_up(error: float) -> str:
 
 def least_error(curve: Curve) -> float:
     """In output steps: what is left when every input gets the nearest output code."""
-    ideal = curve.survey[1]
-    error = float(abs(np.rint(curve.saturated(ideal)) - ideal).max())
+    ideal, (low, high) = curve.survey[1], map(float, curve.output.limits)
+    error = float(abs(np.rint(ideal.clip(low, high)) - ideal).max())
     return error if curve.is_fully_surveyed or not error else max(error, 0.5)
 
 

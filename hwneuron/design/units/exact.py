@@ -114,13 +114,13 @@ def _ramp_wire(
     offset, offset_frac = _shortest(exact_offset, allowed)
     frac = max(slope_frac, offset_frac)
     line = times(x, slope, multiply=multiply) << (frac - slope_frac)
-    line = line + (x.constant(offset, stored=True) << (frac - offset_frac))
+    line = line + (x.bound(offset) << (frac - offset_frac))
     y = line.named("line").round(output.frac + frac, output)
     if bounded:
         ends = [level(end) for end in ramp[2:]]
         if output.overflow != "wrap":
             ends = [clamp(end, *output.limits) for end in ends]
-        y = clamp(y, *(x.constant(end, stored=end not in (0, *output.limits)) for end in ends))
+        y = clamp(y, *map(x.bound, ends))
     return y.cast(output.frac, output)
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from hwneuron.design.unit import UnitSpec
 from hwneuron.design.units.exact import signed_digits
 from hwneuron.design.units.segments import Segments
-from hwneuron.design.units.table import bound, describe_range
+from hwneuron.design.units.table import describe_range
 from hwneuron.design.wire import Wire
 from hwneuron.reference.functions import Floats
 
@@ -31,7 +31,7 @@ def piecewise_unit(segments: Segments) -> UnitSpec | None:
     x = curve.start()
     negative = (x < 0).named("negative")
     position = (negative.select(x, -x).named("folded") if fold else x) >> frame.drop
-    reach = bound(x, abs(start) >> grid) << grid
+    reach = x.bound(abs(start) >> grid) << grid
     from_start = (position + reach if start < 0 else position - reach).named("from_start")
     place = from_start.low_bits((stop - start - 1).bit_length()).named("place")
     if uniform:
@@ -47,15 +47,15 @@ def piecewise_unit(segments: Segments) -> UnitSpec | None:
 
     if frame.direction:  # the fit keeps to these codes, but the spans cannot tell
         y = y.low_bits((frame.codes.high - frame.base).bit_length()) + frame.base
-    low_tail, high_tail = (bound(x, tail) for tail in frame.tails)
+    low_tail, high_tail = (x.bound(tail) for tail in frame.tails)
     if frame.through:
         high_tail = x.round(curve.input.frac, curve.nearest_rules)
-    y = ((position >> grid) < bound(x, stop >> grid)).named("before_end").select(y, high_tail)
+    y = ((position >> grid) < x.bound(stop >> grid)).named("before_end").select(y, high_tail)
     y = (from_start < 0).named("before_start").select(low_tail, y)
     if fold and fold.mirror is not None:
         y = negative.select(y.named("half"), fold.reflect(y))
 
-    kind = "shift_add" if precision.terms else ("pwl", "quadratic")[precision.degree - 1]
+    kind = "shift_add" if precision.terms else "quadratic" if coefficients[:, 2:].any() else "pwl"
     shape = {"shift_add": "shift-and-add", "pwl": "linear"}.get(kind, kind)
     count = f"{len(lengths)} {'uniform' if uniform else 'free'} {shape} segments"
     extent = describe_range(curve, start << frame.drop, stop << frame.drop, folded=bool(fold))

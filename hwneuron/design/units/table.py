@@ -44,12 +44,6 @@ def describe_range(curve: Curve, start: int, stop: int, *, folded: bool) -> str:
     return f"folded, to ±{max(abs(low), abs(high)):.4g}" if folded else f"{low:.4g} to {high:.4g}"
 
 
-def bound(wire: Wire, value: int) -> Wire:
-    """The end of a range. It is wiring at a power of two, and anywhere else it is stored."""
-    return wire.constant(value, stored=1 not in (abs(value).bit_count(), (value + 1).bit_count())
-                         and value != 0)  # fmt: skip
-
-
 def _position(x: Wire, cells: Cells) -> tuple[Wire, Wire]:
     """Whether x is negative, and what the cells are runs of."""
     negative = (x < 0).named("negative")
@@ -64,7 +58,7 @@ def table_unit(
     """Inputs beyond the cells take the nearest entry. Entries have `entry_frac` fraction bits."""
     x, output, fold = curve.start(), curve.output, cells.fold
     negative, position = _position(x, cells)
-    cell = clamp(position >> cells.shift, bound(x, cells.first), bound(x, cells.last))
+    cell = clamp(position >> cells.shift, x.bound(cells.first), x.bound(cells.last))
     index = (cell - cells.first).named("index")
     # An odd function's negative half would spend a bit of each entry on its sign.
     flip = fold == Symmetry(0) and Span(-(2**62), 0).holds(Span(entries.min(), entries.max()))
