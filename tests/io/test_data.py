@@ -58,6 +58,7 @@ FORMS = {
     "savetxt header": "# " + CLEAN,
     "repeated header": table(X[:9], Y[:9], header=[*HEADER, "label"])
     + table(X[9:], Y[9:], header=[*HEADER, "label"]),
+    "comments": f"# made today\n{CLEAN}# the end\n",
     "trailing delimiter": CLEAN.replace("\n", ",\n"),
     "empty first column": table([""] * len(X), X, Y),
     "pandas index": table(INDEX, X, Y, header=["", *HEADER, "label"]),
@@ -124,6 +125,7 @@ def test_a_long_file_keeps_its_values_words_and_row_numbers(delimiter, write):
         ("1,234\t2,000", {"decimal": "."}, [1234, 2000]),
         ("1,234\t2,000", {"decimal": ","}, [1.234, 2]),
         ("1.234\t2.000", {}, [1.234, 2]),
+        ("1,5", {"decimal": ","}, [1.5]),
         ("TRUE,false", {}, [1, 0]),
     ],
 )
@@ -153,6 +155,7 @@ def with_row(number, row, text=CLEAN):
         (with_row(9, "1,2,3,4,7", table(X, Y)), "row 9, column 5: label 7 is not among"),
         (with_row(1, "a,b,c"), "names 3 columns, but the rows below it have 5"),
         (table(X[:, :3], Y, header=[*"abc", "label"]), "3 columns .* besides the labels, but .* 4"),
+        (table(INDEX, X[:, :3], Y, header=["", *"abc", "label"]), "3 columns .* takes 4"),
         (table(X, X[:, :2]), "6 columns .* takes 4 inputs"),
         (table(Y[::-1], X[:, :3], Y), "ambiguous .* column 1 or in column 5; .* --labels"),
         (table(X, np.array(["x", "z", "y"])[Y]), "label '.' is not among .* --classes"),
@@ -262,6 +265,7 @@ def test_numpy_files_and_arrays(tmp_path):
     assert_reads(path, labels="y_train")
     np.save(tmp_path / "x.npy", np.asfortranarray(X.reshape(-1, 2, 2)).astype(">f8"))
     assert_reads(tmp_path / "x.npy", labels_read=None)
+    assert hn.load_data(np.c_[X, Y]).labels is None
     assert hn.load_data(X[0], NETWORK).x.shape == (1, 4)
     np.savez(path, x=X, y=Y.astype(object))
     with pytest.raises(hn.HwNeuronError, match="pickled"):

@@ -113,8 +113,9 @@ def _spare_column(search: LabelSearch, columns: list[int], chosen: list[int] | N
         is_index = (named and len(columns) > 1) or (counter and len(columns) > 2)
         return first if is_index and first not in labels else None
     surplus = len(columns) - network.n_in - len(labels)
-    if surplus < 1:
-        return None
+    if surplus < 1:  # a plain index is never made an input so that the count fits
+        plain = _has_index_name(sheet, first) and _counts_rows(sheet, first)
+        return first if plain and first not in labels and len(columns) > 1 else None
     known = bool(labels) or chosen is not None
     if first not in labels and _numbers_rows(search, network, columns, surplus, known):
         return first

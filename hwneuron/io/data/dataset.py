@@ -66,9 +66,10 @@ def load_dataset(
             sheet, stored = read_sheet(path, spelling) if path else sheet_of(source), None
         sheet = _as_samples(sheet, network)
         apart = stored if stored is not None or _names_columns(labels, sheet) else labels
-        is_images = len(sheet.shape or ()) > 2 and labels is None
+        # An array holds labels among its inputs only as a table with columns to spare.
+        is_bare = labels is None and sheet.shape and (len(sheet.shape) > 2 or network is None)
         roles = assign_roles(
-            sheet, "none" if apart is not None or is_images else labels, ignore, network, scale
+            sheet, "none" if apart is not None or is_bare else labels, ignore, network, scale
         )
         x = _scaled(sheet.numbers(roles.inputs), scale, owned=path is not None)
         notes = [*sheet.notes, *roles.notes]

@@ -14,7 +14,7 @@ from typing import IO, Any
 
 import numpy as np
 
-from hwneuron.io.data.heading import HEAD_ROWS, find_heading
+from hwneuron.io.data.heading import HEAD_ROWS, MAX_COLUMNS, find_heading
 from hwneuron.io.data.numerals import Numerals, is_numeral
 from hwneuron.io.data.sheet import Row, Sheet, SheetBuilder, Spelling
 from hwneuron.io.reading import check_expansion, first_bytes
@@ -63,6 +63,14 @@ def _read_lines(lines: Iterator[str], spelling: Spelling) -> Sheet:
     if any("\0" in line for line in head):
         raise ValueError("it is not text")
     delimiter = _delimiter(head)
+    if delimiter == spelling.decimal and not any('"' in line for line in head):
+        delimiter = ";"  # a single column, whose commas are all decimal marks
+    if delimiter != " ":
+        check_limit(
+            "the number of columns",
+            max((line.count(delimiter) + 1 for line in head), default=0),
+            MAX_COLUMNS,
+        )
     rows = list(islice(_rows(head, delimiter, 1), HEAD_ROWS))
     start, width, header, notes = find_heading(rows, spelling.header)
     numerals = Numerals(spelling.decimal, likely="," if delimiter == ";" else None)
@@ -107,7 +115,7 @@ def _rows(lines: Iterable[str], delimiter: str, number: int) -> Iterator[Row]:
 def _delimiter(head: list[str]) -> str:
     """The one that cuts the lines into the most numbers."""
     filled = [line for line in head if not line.isspace()][:HEAD_ROWS]
-    sample = [line[:1000] for line in filled[len(filled) // 2 :]]
+    sample = [line[:400] for line in filled[len(filled) // 2 :]]
 
     def merit(delimiter: str) -> int:
         cells = [cell for row in _rows(sample, delimiter, 1) for cell in row.cells if cell]

@@ -7,8 +7,10 @@ from typing import NamedTuple
 from hwneuron.errors import HwNeuronError
 from hwneuron.io.data.numerals import is_numeral
 from hwneuron.io.data.sheet import Row
+from hwneuron.io.reading import listing
 from hwneuron.limits import MAX_LAYER_SIDE, check_limit
 
+MAX_COLUMNS = 2 * MAX_LAYER_SIDE
 HEAD_ROWS = 40  # how many filled rows are looked at
 
 
@@ -25,7 +27,7 @@ def find_heading(rows: Sequence[Row], has_header: bool | None) -> Heading:
     """`rows` are the file's first rows that are not blank. `has_header` overrides the guess."""
     if not rows:
         raise HwNeuronError("there are no rows of data")
-    check_limit("the number of columns", max(len(row.cells) for row in rows), 2 * MAX_LAYER_SIDE)
+    check_limit("the number of columns", max(len(row.cells) for row in rows), MAX_COLUMNS)
     spelled = {cell: is_numeral(cell) for cell in {cell for row in rows for cell in row.cells}}
     numerals = [{i for i, cell in enumerate(row.cells) if spelled[cell]} for row in rows]
     most = max(map(len, numerals))
@@ -55,8 +57,8 @@ def find_heading(rows: Sequence[Row], has_header: bool | None) -> Heading:
         start = max(first, above[-1] + 1) if above else first
     named = max(above, key=lambda i: (sum(map(bool, rows[i].cells)), -i), default=None)
     header = None if named is None else _header(rows[named], width)
-    skipped = [str(rows[i].number) for i in range(start) if header is None or i != named]
-    notes = [f"Skipped above the data: row {', '.join(skipped)}."] if skipped else []
+    skipped = [rows[i].number for i in range(start) if header is None or i != named]
+    notes = [f"Skipped above the data: row {listing(skipped)}."] if skipped else []
     if header and named is not None and numerals[named]:
         notes.append(f"Row {rows[named].number} is taken as the header (see --no-header).")
     return Heading(start, len(header) if header else width, header, notes)

@@ -20,7 +20,7 @@ _NAMES = (
     re.compile(rf"({_WORDS})([ _.-][\w -]+|\d+)|\w+[ _.-]({_WORDS})"),
     re.compile(r"(y|output|out|outcome|digit|species|truth|response)(_?\d+|_true)?"),
 )
-_SAMPLE_ROWS = 1000
+_SAMPLE_ROWS = 300
 
 
 def without(columns: list[int], others: list[int]) -> list[int]:
@@ -50,7 +50,7 @@ class LabelSearch:
             return words
         if len(columns) < 2 or (network is not None and surplus not in (1, network.n_out)):
             return []
-        sheet.numbers(columns)  # a bad cell must not sway the choice
+        sheet.checked(columns)  # a bad cell must not sway the choice
         ends = [columns[-(surplus or 1) :], columns[: surplus or 1]]
         odd = [end for end in ends if len(self._stems(without(columns, end))) == 1]
         if len(odd) == 1:  # without it, the names form one series, such as x1, x2, x3

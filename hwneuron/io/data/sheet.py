@@ -79,8 +79,16 @@ class Sheet:
 
     def numbers(self, columns: Sequence[int]) -> NDArray[Any]:
         """The columns, which must hold only finite numbers."""
-        whole = list(columns) == list(range(self.width))
-        block = self.values if whole else self.values.take(columns, axis=1)
+        return np.ascontiguousarray(self.checked(columns))
+
+    def checked(self, columns: Sequence[int]) -> NDArray[Any]:
+        """As `numbers`, but a view where the columns are neighbours."""
+        run = range(columns[0], columns[0] + len(columns))
+        block = (
+            self.values[:, run.start : run.stop]
+            if list(columns) == list(run)
+            else self.values[:, columns]
+        )
         # The extremes are finite only if every value is, and finding them needs no copy.
         if block.size and not np.isfinite([block.min(), block.max()]).all():
             row, place = divmod(int(np.argmin(np.isfinite(block))), len(columns))
@@ -140,7 +148,7 @@ class SheetBuilder:
         self.blocks: list[Sheet] = []
 
     def add_cells(self, rows: Iterable[Row]) -> None:
-        rows = [row for row in rows if any(row.cells) and tuple(row.cells) != self.empty.header]
+        rows = list(filter(self._is_data, rows))
         if not rows:
             return
         table = [self._fitted(row) for row in rows]
@@ -159,6 +167,11 @@ class SheetBuilder:
             for column in np.flatnonzero(np.isnan(values).any(axis=0)).tolist()
         }
         self.blocks.append(Sheet(values, np.array([row.number for row in rows]), texts))
+
+    def _is_data(self, row: Row) -> bool:
+        """Not a comment, nor the header again where two files were joined."""
+        is_comment = row.cells[0].startswith("# ") and len(row.cells) < self.empty.width
+        return not is_comment and tuple(row.cells) != self.empty.header
 
     def _fitted(self, row: Row) -> Sequence[str]:
         width, found = self.empty.width, len(row.cells)

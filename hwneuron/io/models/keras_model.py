@@ -74,13 +74,14 @@ def read_keras_json(path: Path, weights: StrPath | None) -> Network:
             f"this is only the architecture, and there is no {path.stem}.weights.h5 or "
             f"{path.stem}_weights.h5 beside it; name the file of weights with --weights"
         )
-    layers = list(_layers(model, ()))  # so that its faults are not laid to the weights' file
+    layers = list(_layers(model, ()))
     with reading(weights, "Keras weights") as source, _open_hdf5(source) as file:
-        return _trace(layers, file, model.get("keras_version"))
+        loaded = _with_weights(layers, file, model.get("keras_version"))
+    return _trace(loaded)
 
 
 def _network(model: Entry, file: Any, version: Any) -> Network:
-    return _trace(list(_layers(model, ())), file, version)
+    return _trace(_with_weights(list(_layers(model, ())), file, version))
 
 
 def _describe(place: Place) -> str:
@@ -138,11 +139,16 @@ def _sources(nodes: Any) -> list[str]:
     return []
 
 
-def _trace(layers: list[tuple[tuple[Place, ...], Entry]], file: Any, version: Any) -> Network:
+def _with_weights(
+    layers: list[tuple[tuple[Place, ...], Entry]], file: Any, version: Any
+) -> list[tuple[Place, KerasLayer]]:
     # Of the files that Keras writes, only version 3's JSON and weights state no version.
     major = int(text_of(version or file.attrs.get("keras_version", "3")).partition(".")[0])
     weights = KerasWeights(file)
-    loaded = [(path[-1], KerasLayer(config, weights.of(path), major)) for path, config in layers]
+    return [(path[-1], KerasLayer(config, weights.of(path), major)) for path, config in layers]
+
+
+def _trace(loaded: list[tuple[Place, KerasLayer]]) -> Network:
     x = Signal.shaped(_input_shape([layer for _, layer in loaded]))
     for place, layer in loaded:
         try:

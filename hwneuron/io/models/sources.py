@@ -43,10 +43,11 @@ def load_model(
 
 
 def _call(reader: Any, option: str | None, source: Any, given: dict[str, Any]) -> Any:
+    model = reader(source, given[option]) if option else reader(source)
     for name, value in given.items():
         if value is not None and name != option:
             raise HwNeuronError(f"this model has its own {name}; leave --{name} out")
-    return reader(source, given[option]) if option else reader(source)
+    return model
 
 
 def _file_reader(path: Path) -> tuple[Any, str | None]:
