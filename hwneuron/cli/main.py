@@ -8,6 +8,7 @@ import click
 
 from hwneuron import __version__
 from hwneuron.cli import commands
+from hwneuron.cli.destinations import guarded
 from hwneuron.errors import HwNeuronError
 
 
@@ -22,7 +23,7 @@ class Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> Any:
         if cmd_name not in self.list_commands(ctx):
             return None
-        return importlib.import_module(f"{commands.__name__}.{cmd_name}").command
+        return guarded(importlib.import_module(f"{commands.__name__}.{cmd_name}").command)
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

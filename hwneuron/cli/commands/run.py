@@ -1,6 +1,5 @@
 """`hwneuron run`: a design's outputs, or its inner codes, for a user's own testbench."""
 
-from pathlib import Path
 from typing import Any
 
 import click
@@ -47,7 +46,6 @@ def command(
     if input_codes and settings["scale"] is not None:
         raise click.UsageError("codes are not scaled; give --input-codes or --scale, not both")
     settings["scale"] = 1 if input_codes else settings["scale"]
-    _check_not_an_input(output, design_path, data, settings["labels"])
     design, x, *_ = open_inputs(design_path, data, inputs_only=True, **settings)
     if not isinstance(design, Design):
         raise HwNeuronError(
@@ -71,9 +69,3 @@ def command(
     for name, values, fmt in signals:
         if fmt is not None:
             click.echo(f"{name}: {values.shape[1]} codes in {fmt}", err=True)
-
-
-def _check_not_an_input(output: str | None, *inputs: str | None) -> None:
-    existing = [name for name in (output, *inputs) if name and Path(name).exists()]
-    if output in existing and any(Path(existing[0]).samefile(name) for name in existing[1:]):
-        raise HwNeuronError(f"-o {output} would overwrite an input; choose another name")
