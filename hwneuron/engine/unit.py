@@ -55,12 +55,17 @@ class UnitRunner(Runner):
     @property
     def source_kind(self) -> str:
         """The type in which the unit's stages best take their input."""
-        return "i32" if self._is_tabulated else word_for(self.spec.circuit.bits)
+        return (
+            kind_of(self.spec.input.dtype)
+            if self._is_tabulated
+            else word_for(self.spec.circuit.bits)
+        )
 
     @property
     def _is_tabulated(self) -> bool:
         gates = sum(node.op != "const" for node in self.spec.circuit.nodes[1:])
-        return gates > _FEW_GATES and self.spec.input.width <= _TABULATED_WIDTH
+        width = self.spec.input.width
+        return width <= 8 or (gates > _FEW_GATES and width <= _TABULATED_WIDTH)
 
     def add_stages(self, built: PipelineBuilder, source: Plane) -> Plane:
         """Add the stages from input codes to output codes in their own dtype."""
@@ -69,11 +74,15 @@ class UnitRunner(Runner):
             return _add_gates(built, source, spec.circuit, kind_of(spec.output.dtype))
         if self._table is None:
             self._table = self._tabulate()
-        codes = add_load(built, source, "i32", spec.input.span)
+        codes = add_load(built, source, self.source_kind, spec.input.span)
         result = built.plane(kind_of(spec.output.dtype), source.columns, spec.circuit.spans[-1])
         entry_for_zero = built.address(self._table) - spec.input.min_code * self._table.itemsize
         return built.add(
-            f"lookup_i32_{stored_as(result.kind)}", codes, result, (source.columns, entry_for_zero)
+            f"lookup_{codes.kind}_{stored_as(result.kind)}",
+            codes,
+            result,
+            (source.columns, entry_for_zero),
+            work=100,
         )
 
     def _tabulate(self) -> NDArray[Any]:

@@ -26,7 +26,8 @@ def emit_elementwise(module: Any, isa: Isa) -> None:
     for source in ("i32", "i64"):
         _emit_dequantize(module, isa, source)
     for target in _WORDS:
-        _emit_lookup(module, target)
+        for source in ("i8", "u8", "i16", "u16", "i32", "u32"):
+            _emit_lookup(module, source, target)
         for source, real in (("f32", "f32"), ("f32", "f64"), ("f64", "f64")):
             _emit_quantize(module, isa, source, real, target)
 
@@ -138,16 +139,16 @@ def _emit_dequantize(module: Any, isa: Isa, source: str) -> None:
     e.finish()
 
 
-def _emit_lookup(module: Any, target: str) -> None:
+def _emit_lookup(module: Any, source: str, target: str) -> None:
     """Read a table of the target's type. Scalar loads beat gather instructions on most CPUs."""
-    e = StageEmitter(module, f"lookup_i32_{target}")
+    e = StageEmitter(module, f"lookup_{source}_{target}")
     columns, entry_for_zero = e.parameter(), e.parameter()
     size, unroll = type_bytes(target), 8
-    for row in e.range(0, e.rows):
-        source, output = e.source + row * e.source_stride, e.target + row * e.target_stride
-        for start, stop, step in ((0, columns & -unroll, unroll), (columns & -unroll, columns, 1)):
+    for row, length in e.runs(columns, source, target):
+        codes, output = e.source + row * e.source_stride, e.target + row * e.target_stride
+        for start, stop, step in ((0, length & -unroll, unroll), (length & -unroll, length, 1)):
             for column in e.range(start, stop, step):
                 for index in (column + lane for lane in range(step)):
-                    code = e.load(source + index * 4, "i32").to("i64")
+                    code = e.load(codes + index * type_bytes(source), source).to("i64")
                     e.store(output + index * size, e.load(entry_for_zero + code * size, target))
     e.finish()

@@ -53,9 +53,13 @@ def _emit_interpreter(module: Any, isa: Isa, kind: str) -> None:
             for code in e.cases(op, range(OPS.index("lookup"), len(OPS))):
                 if OPS[code] == "lookup":
                     # Only real codes are proved to index the table; the last batch has others.
-                    for lane in e.range(0, (total_bytes - offset).min(batch_bytes), size):
-                        entry = e.load(value + e.load(operands[0] + lane, kind).to("i64") * 8, kind)
-                        e.store(output + lane, entry)
+                    real_bytes = (total_bytes - offset).min(batch_bytes)
+                    whole = real_bytes & -(8 * size)
+                    for start, stop, count in ((0, whole, 8), (whole, real_bytes, 1)):
+                        for first in e.range(start, stop, count * size):
+                            for lane in (first + i * size for i in range(count)):
+                                address = value + e.load(operands[0] + lane, kind).to("i64") * 8
+                                e.store(output + lane, e.load(address, kind))
                     continue
                 for at in pieces:
                     used = operands[: operand_count(OPS[code])]

@@ -4,7 +4,7 @@ A stage maps a block of rows from one plane of memory to another, and returns a 
 shifts and limits reach it as parameters, so one compiled stage serves every format.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from enum import IntFlag
 from typing import Any
 
@@ -36,29 +36,33 @@ class StageEmitter(Emitter):
     def cast_parameter(self, kind: str) -> Cast:
         return Cast(*(self.parameter(kind) for _ in Cast._fields))
 
+    def runs(self, columns: Vec, source: str, target: str) -> Iterator[tuple[Vec, Vec]]:
+        """Loop over each row and its length. Rows with no gaps between them are one long row."""
+        dense = self.source_stride.equals(columns * type_bytes(source))
+        dense &= self.target_stride.equals(columns * type_bytes(target))
+        length = (columns * self.rows).where(dense, columns)
+        for row in self.range(0, self.constant(1).where(dense, self.rows)):
+            yield row, length
+
     def sweep(
         self, columns: Vec, source: str, target: str, lanes: int, body: Callable[[Vec, Vec], Vec]
     ) -> None:
         """Store `body(elements, position of the first)` for every element of the block."""
-        source_bytes, target_bytes = type_bytes(source), type_bytes(target)
-        dense = self.source_stride.equals(columns * source_bytes)
-        dense &= self.target_stride.equals(columns * target_bytes)
-        length = (columns * self.rows).where(dense, columns)
-        whole = length & -lanes
-        for row in self.range(0, self.constant(1).where(dense, self.rows)):
 
-            def emit(column: Vec, mask: Vec | None, row: Vec = row) -> None:
-                address = self.source + row * self.source_stride + column * source_bytes
-                position = (self.first_row + row) * columns + column
-                result = body(self.load(address, source, lanes, mask), position).to(target)
-                address = self.target + row * self.target_stride + column * target_bytes
-                self.store(address, result, mask)
+        def emit(row: Vec, column: Vec, mask: Vec | None) -> None:
+            address = self.source + row * self.source_stride + column * type_bytes(source)
+            position = (self.first_row + row) * columns + column
+            result = body(self.load(address, source, lanes, mask), position).to(target)
+            address = self.target + row * self.target_stride + column * type_bytes(target)
+            self.store(address, result, mask)
 
+        for row, length in self.runs(columns, source, target):
+            whole = length & -lanes
             for column in self.range(0, whole, lanes):
-                emit(column, None)
+                emit(row, column, None)
             if lanes > 1:
                 with self.when(whole < length):
-                    emit(whole, self.ramp("i8", lanes) < length - whole)
+                    emit(row, whole, self.ramp("i8", lanes) < length - whole)
 
     def noise(self, key: Vec, first: Vec, lanes: int, spacing: Any = 1) -> Vec:
         positions = self.ramp("u64", lanes) * spacing + first
