@@ -10,7 +10,7 @@ from urllib.error import HTTPError
 from urllib.request import ProxyHandler, Request, build_opener
 
 import pytest
-from browser import assert_well_drawn, laptop_page
+from browser import assert_well_drawn, laptop_page, watched_page
 from playwright.sync_api import expect
 from support import require_tools
 
@@ -159,8 +159,9 @@ def test_the_cross_and_the_students_report(lab, tmp_path):
     expect(lab.tile("recorded")).to_have_text("12")
     lab.type("conclusions", "Крест даёт u > 0.")
     lab.save(tmp_path / "report.html")
-    report = lab.page.context.browser.new_page()
-    report.goto((tmp_path / "report.html").as_uri())
+    saved = (tmp_path / "report.html").as_uri()
+    report, faults = watched_page(lab.page.context.browser, saved)
+    report.goto(saved)
     for text in "<script>alert(1)</script>", "Крест даёт u > 0.", "Ring", "w₉ = 0.7", "✓ Right":
         expect(report.locator("body")).to_contain_text(text)
     assert report.locator(".results td:nth-child(4)").all_inner_texts() == ["5.1"] * 11 + ["−4.5"]
@@ -168,6 +169,7 @@ def test_the_cross_and_the_students_report(lab, tmp_path):
     assert report.locator("script").count() == 0
     assert_well_drawn(report)
     report.close()
+    assert faults == []
 
 
 def test_numbers(lab):

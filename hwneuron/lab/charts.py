@@ -53,13 +53,17 @@ def series(label: str, x: ArrayLike, y: ArrayLike, colour: str, style: str = "li
 
 @dataclass(frozen=True)
 class Chart:
-    """`log` names the logarithmic axes. `heights` is a square map over -reach..reach."""
+    """`log` names the logarithmic axes, and the y axis reaches to any `levels`.
+
+    `heights` is a square map over -reach..reach, drawn under the lines.
+    """
 
     title: str
     x_label: str
     y_label: str
     lines: tuple[Series, ...]
     log: str = ""
+    levels: tuple[float, ...] = ()
     heights: tuple[tuple[float, ...], ...] = ()
     reach: float = 0
 
@@ -84,6 +88,7 @@ def _draw(chart: Chart, axes: Any) -> None:
         edge, bands = (-chart.reach, chart.reach), colormaps["Greys"].resampled(14)
         axes.imshow(chart.heights, bands, origin="lower", extent=edge * 2, aspect="auto", alpha=0.6)
         axes.set(xlim=edge, ylim=edge)
+    axes.update_datalim([(0, level) for level in chart.levels], updatex=False)
     for line in chart.lines:
         axes.plot(line.x, line.y, color=line.colour, **_STYLES[line.style])
     for name, axis in ("x", axes.xaxis), ("y", axes.yaxis):

@@ -40,10 +40,19 @@ class Trial(NamedTuple):
         assert self.unit.function
         return sums, self.unit.function(sums), self.unit.values(sums)
 
+    def levels(self) -> tuple[float, ...]:
+        """Where the activation flattens out. A plot must reach them to show how steep it is."""
+        function = self.unit.function
+        assert function
+        if function.name in ("linear", "power"):
+            return ()
+        return tuple(function([-1e30, 1e30]).tolist())
+
 
 def format_for(values: ArrayLike, bits: int, signed: bool = True) -> hn.Format:
     """The finest format of this width that holds every value."""
-    reach = max(float(np.max(np.abs(values))), _LEAST_REACH)
+    # A range includes its negative end, but not its positive one.
+    reach = max(float(np.max(values)), -float(np.min(values)) * (1 - 1e-9), _LEAST_REACH)
     return hn.Format(bits, bits - signed - math.floor(math.log2(reach)) - 1, signed)
 
 

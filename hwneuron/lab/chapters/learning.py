@@ -43,10 +43,8 @@ def _outcome(page: Page, training: hn.Training) -> None:
 
 def letters(page: Page) -> None:
     rule = page.choice("rule", ("perceptron", "madaline"))
-    bits, rate = (
-        page.slider("bits", WIDTHS, 8),
-        page.slider("rate", (0.05, 0.1, 0.25, 0.5, 1, 2), 0.25),
-    )
+    bits = page.slider("bits", WIDTHS, 8)
+    rate = page.slider("rate", (0.05, 0.1, 0.25, 0.5, 1, 2), 0.25 if rule == "perceptron" else 2)
     training = lesson(rule, bits=bits, rate=rate, epochs=80, seed=page.variant)
     _outcome(page, training)
     pictures, alphabet = hn.learning.letters(), hn.learning.ALPHABET
@@ -103,7 +101,7 @@ def rules(page: Page) -> None:
 
 def xor(page: Page) -> None:
     bits, hidden = page.slider("bits", WIDTHS, 12), page.slider("hidden", range(1, 7), 4)
-    found = lesson("xor", bits=bits, hidden=hidden, epochs=120, seed=page.variant)
+    found = lesson("xor", bits=bits, hidden=hidden, epochs=300, seed=page.variant)
     page.tiles(
         one_layer=percent(found.one_layer.float_accuracy),
         float_accuracy=percent(found.two_layers.float_accuracy),

@@ -142,6 +142,7 @@ def _plot(page: Page, trial: Trial) -> None:
         series(page.say("fixed"), sums, fixed, FIXED, "steps"),
         series("", trial.float_sum, trial.float_output, FLOAT, "rings"),
         series("", trial.fixed_sum, trial.fixed_output, FIXED, "dots"),
+        levels=trial.levels(),
     )
 
 

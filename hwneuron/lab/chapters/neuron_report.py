@@ -86,4 +86,4 @@ def _chart(say: Words, activation: str, trials: Sequence[Trial]) -> Chart:
         series(say("float"), float_sums, float_outputs, FLOAT, "rings"),
         series(say("fixed"), fixed_sums, fixed_outputs, FIXED, "dots"),
     )
-    return Chart(activation_title(say, activation), "u", "y", lines)
+    return Chart(activation_title(say, activation), "u", "y", lines, levels=trials[0].levels())
