@@ -95,6 +95,8 @@ def export(
         model = model.layers[whole_number("layer", layer, 1, len(model.layers)) - 1].unit
     design, is_unit = _as_design(model), isinstance(model, UnitSpec)
     one_of("kind of export", to, KINDS)
+    if not os.fspath(folder):
+        raise HwNeuronError("the folder's name is empty; give one, or . for the current folder")
     if reloadable and (to != "verilog" or is_unit):
         raise HwNeuronError("only the Verilog of a whole design can be reloadable")
     part = _own_target(design.target) if target is None else load_target(target)

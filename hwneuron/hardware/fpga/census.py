@@ -147,9 +147,9 @@ class Census:
         if memory.is_block:
             blocks, banks = self.family.ram(memory.depth, width, writable=memory.writable)
             self.brams += blocks
-            self.logic["bank"] += (banks - 1) * width
+            self.logic["bank"] += self.family.multiplexer(banks) * width
         elif memory.writable:
-            self.logic["register file"] += (memory.depth - 1) * width
+            self.logic["register file"] += self.family.multiplexer(memory.depth) * width
             self.registers["plain"] += (memory.depth + 1) * width
         else:
             leaves, choices = table_logic(bits, self.family.lut_inputs)

@@ -49,12 +49,17 @@ class Family:
             options.append((cost, count * shape.blocks, banks))
         return min(options)[1:]
 
+    def multiplexer(self, choices: int) -> int:
+        """The LUTs for each bit. Four choices take one LUT of six inputs, or two of four."""
+        return -(-(choices - 1) * (2 if self.lut_inputs == 4 else 1) // 3)
+
     def multiply(self, x: Span, y: Span, product: int) -> Multiplier:
         """For the low `product` bits of x times y."""
         signed = min(x.low, y.low) < 0
         b, a = sorted(self._operand_width(span, signed) for span in (x, y))
         if b < 2 or product < self.narrowest_product:
-            return Multiplier(partial_products=min(x.width, product) * min(y.width, product))
+            rows, columns = sorted(min(span.width, product) for span in (x, y))
+            return Multiplier(partial_products=rows * columns - columns // 2)
         extra = self.signed_only and not signed
         return self._pieces(a + extra, b + extra, product)
 
