@@ -74,6 +74,19 @@ def test_a_cost_of_ones_own_narrows_what_it_counts():
     assert own.chosen.trial.cost == accumulator_bits(own.design) < accumulator_bits(usual.design)
 
 
+def test_a_cost_that_only_all_layers_together_can_lower():
+    def widest(design):
+        return max(layer.mac.weight.width for layer in design.layers)
+
+    result = hn.search(SMALL, SMALL_X, min_sqnr=32, cost=widest)
+    uniform = next(
+        n
+        for n in range(2, 16)
+        if hn.compare(hn.quantize(SMALL, SMALL_X, bits=n), SMALL_X).sqnr_db > 33
+    )
+    assert widest(result.design) <= uniform
+
+
 def test_a_target_dictates_the_arithmetic():
     result = hn.search(SMALL, SMALL_X, min_sqnr=20, target="cmsis-q15")
     assert {layer.mac.weight.width for layer in result.design.layers} == {16}
@@ -147,6 +160,7 @@ def test_a_point_that_cannot_be_built_does_not_stop_a_sweep():
         (hn.search, {"x": X[:11]}, "at least 12 samples"),
         (hn.search, {"executor": 4}, "must be a concurrent.futures executor"),
         (hn.sweep, {"bits": []}, "no values"),
+        (hn.sweep, {"scheduler": "no-such-protocol://"}, "Dask scheduler|dask"),
         (hn.sweep, {"widths": [1]}, "unknown option"),
         (hn.sweep, {"lanes": range(1, 10**12)}, "past the limit"),
     ],
@@ -174,7 +188,8 @@ def test_the_commands(tmp_path, monkeypatch):
         facts["front"]
     )
     facts = run(
-        "sweep digits.hwn digits.csv --precision s9/4,ap_fixed<16,6> --weight 3-4 --plot g.png --json"
+        "sweep digits.hwn digits.csv --precision s9/4,ap_fixed<16,6> --weight 3-4 "
+        "--plot g.png --json"
     )
     assert [(row["precision"], row["weight"]) for row in facts["rows"]] == [
         (precision, weight) for precision in ("s9/4", "ap_fixed<16,6>") for weight in (3, 4)

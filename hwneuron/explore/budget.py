@@ -17,6 +17,7 @@ from hwneuron.reference.network import Network
 
 DEFAULT_DROP = 0.5
 _Z95 = 1.96
+_FEW_CHANGES = 4  # a count of changed samples this small is half believed
 
 
 class Figure(NamedTuple):
@@ -111,9 +112,7 @@ class Judge:
     def _margins(self, scores: Floats, labels: NDArray[Any]) -> Floats:
         """How far each sample is on the right side of the decision."""
         if self.network.n_out == 1:
-            activation = self.network.layers[-1].activation
-            threshold = (activation(-1e-300) + activation(1e-300)) / 2
-            return (scores[:, 0] - threshold) * (2 * labels - 1)
+            return (scores[:, 0] - self.network.threshold) * (2 * labels - 1)
         own = np.arange(len(scores)), labels
         others = scores.copy()
         others[own] = -np.inf
@@ -133,13 +132,18 @@ class Judge:
         near = np.sort(abs(before))[min(math.isqrt(count) // 4, count - 1)]
         blur = max(norm(after - before) / math.sqrt(count), near) or 1.0
         soft = (np.tanh(before / blur) - np.tanh(after / blur)) / 2
-        changing = max(changed / count, abs(soft).mean())
+        changing = abs(soft).mean()
+        changing += max(changed / count - changing, 0) * changed / (changed + _FEW_CHANGES)
         expected = soft.mean() if self.truth.classes is not None else changing
         error = math.sqrt(soft.var() / count + changing / self.future)
         limit = self.budget.max_drop
         if limit is not None:  # samples are lost whole, so the edge lies between two counts
             limit = (math.floor(limit / 100 * self.future + 1e-9) + 0.5) / self.future
         risk = _chance_above(limit, expected if trained else max(expected, 0), error)
+        if limit is not None and limit * self.future < 1:
+            # One lost sample is a miss, and so few are near the decision that their rate is
+            # poorly known: this is the chance that any changes, at twice the rate seen.
+            risk = max(risk, -math.expm1(-2 * changing * self.future))
         value, low, high = (100 * float(v) for v in (lost.mean(), centre - reach, centre + reach))
         return Figure(value, low, high, risk)
 

@@ -6,6 +6,7 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from distributed import Client, KilledWorker, WorkerPlugin, as_completed, get_worker
+from distributed.comm import get_address_host_port
 
 from hwneuron.errors import HwNeuronError
 from hwneuron.explore.executors import Job, Mapper
@@ -28,6 +29,7 @@ def _run(item: Any, name: str) -> Any:
 @contextmanager
 def connected(address: str) -> Iterator[Client]:
     try:
+        get_address_host_port(address)  # a client would hang on a malformed address
         client = Client(address, timeout=_PATIENCE, set_as_default=False)
     except (OSError, ValueError, TypeError) as error:
         raise HwNeuronError(

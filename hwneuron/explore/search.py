@@ -111,7 +111,7 @@ def run_search(
             results.update(dict.fromkeys(new))
             for done, (candidate, result) in enumerate(mapper(new), len(results) - len(new) + 1):
                 results[candidate] = result
-                progress(done, max(len(results) + 1, 60 * len(network.layers)))
+                progress(done, max(len(results) + 1, 100 * len(network.layers)))
             return trials_of(asked)
 
         try:

@@ -8,17 +8,12 @@
 """
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
-from hwneuron.design.units.exact import exact_unit
-from hwneuron.design.units.schemes import SCHEMES
 from hwneuron.explore.choice import best_of, front_of, is_safe, leanest
+from hwneuron.explore.knobs import Knob, allowed_widths, knobs_of
 from hwneuron.explore.plan import LayerPlan, Plan, Style
-from hwneuron.explore.points import WIDEST
 from hwneuron.explore.trials import Candidate, Trial
-from hwneuron.fixed.format import Format
-from hwneuron.hardware import fit
 from hwneuron.hardware.targets import Target
 from hwneuron.reference.network import Network
 
@@ -27,50 +22,6 @@ _MOST_STEPS, _MOST_ROUNDS, _MOST_TUNED = 48, 8, 12
 
 # Runs candidates, and gives the trials of those that can be built, in the same order.
 Run = Callable[[Iterable[Candidate]], list[Trial]]
-
-
-class Knob(NamedTuple):
-    """One setting of a plan. `values` are widths, ascending, or the names of units."""
-
-    layer: int
-    name: str
-    values: Sequence[Any]
-
-    def set(self, plan: Plan, value: Any) -> Plan:
-        if self.name == "input":
-            return replace(plan, input=value)
-        return plan.with_layer(self.layer, **{self.name: value})
-
-    def below(self, trial: Trial) -> list[Any]:
-        """The values to try instead of the trial's, the nearest first."""
-        if self.name == "unit":
-            return [v for v in self.values if v != trial.candidate.plan.layers[self.layer].unit]
-        width = trial.widths.get((self.layer, self.name), 0)
-        return [value for value in reversed(self.values) if value < width]
-
-    def above(self, trial: Trial) -> list[Any]:
-        width = trial.widths.get((self.layer, self.name))
-        return [] if width is None else [value for value in self.values if value > width]
-
-
-def _widths(target: Target | None, signal: str) -> Sequence[int]:
-    return fit.operand_widths(target, signal) if target else range(1, WIDEST + 1)
-
-
-def knobs_of(network: Network, target: Target | None) -> list[Knob]:
-    knobs, probe = [Knob(0, "input", _widths(target, "input"))], Format(8, 4)
-    for index, dense in enumerate(network.layers):
-        is_last = index == len(network.layers) - 1
-        signals = {"weight": "weight", "bias": "bias", "output": "output" if is_last else "input"}
-        if not dense.activation.is_identity:
-            signals["sum"] = "output"
-        if not (target and target.arithmetic.accumulator_width):
-            knobs.append(Knob(index, "accumulator", range(2, WIDEST + 1)))
-        knobs += [Knob(index, name, _widths(target, signal)) for name, signal in signals.items()]
-        dictated = target and target.arithmetic.library == "hls4ml"
-        if not dictated and not exact_unit(dense.activation, probe, probe):
-            knobs.append(Knob(index, "unit", list(SCHEMES)))
-    return knobs
 
 
 class Strategy:
@@ -105,7 +56,10 @@ class Strategy:
     def _uniform(self, bits: int) -> Plan:
         input, weight = (
             next((width for width in widths if width >= bits), widths[-1])
-            for widths in (_widths(self._target, "input"), _widths(self._target, "weight"))
+            for widths in (
+                allowed_widths(self._target, "input"),
+                allowed_widths(self._target, "weight"),
+            )
         )
         layers = *[LayerPlan(weight, input)] * (self._depth - 1), LayerPlan(weight)
         return Plan(input, layers, self._style)
@@ -125,12 +79,9 @@ class Strategy:
     def _pays(self, knob: Knob, base: Trial) -> bool:
         """Whether the setting affects the cost. Large changes show it even in a coarse one."""
         values = knob.below(base)
-        probes = (
-            values
-            if knob.name == "unit"
-            else values[len(values) // 3 :][:1] + values[len(values) // 2 :][:1]
-        )
-        trials = self._try(knob.set(base.candidate.plan, value) for value in probes)
+        if values and knob.name != "unit":
+            values = [values[len(values) // 3], values[len(values) // 2]]
+        trials = self._try(knob.set(base.candidate.plan, value) for value in values)
         return any(trial.cost < base.cost for trial in trials)
 
     def _path(self, base: Trial, knobs: Sequence[Knob]) -> list[Plan]:
@@ -147,7 +98,7 @@ class Strategy:
             steps += [(price, knob, value) for price, value in _hull(base, own)]
         plans = []
         for _, knob, value in sorted(steps, key=lambda step: step[0]):
-            plans.append(plan := knob.set(plan, value))
+            plans.append(plan := knob.set(plan, value, only_narrow=True))
         # Find where the budget runs out on a coarse pass, so that only that stretch is tried whole.
         coarse = self._try(thinned(plans, _MOST_STEPS))
         places = [plans.index(trial.candidate.plan) for trial in coarse if is_safe(trial)]
@@ -165,7 +116,8 @@ class Strategy:
                 for steps in (1, 2):
                     plan = knob.set(start, values[0])
                     for other in knobs:
-                        if other is not knob and (wider := other.above(best)[:steps]):
+                        apart = set(other.places).isdisjoint(knob.places)
+                        if apart and (wider := other.above(best)[:steps]):
                             plan = other.set(plan, wider[-1])
                     plans.append(plan)
         return plans
@@ -191,17 +143,13 @@ def thinned(items: Sequence[Any], most: int) -> list[Any]:
 
 def _hull(base: Trial, options: dict[Any, Trial]) -> list[tuple[float, Any]]:
     """A setting's efficient steps, each with the squared error it adds for each unit it saves."""
-    scale = base.outcome.distortion or 1.0
+
+    def power(trial: Trial) -> float:
+        return min(trial.outcome.distortion / (base.outcome.distortion or 1), 1e100) ** 2
+
     steps, here = [], base
     while cheaper := {value: t for value, t in options.items() if t.cost < here.cost}:
-        prices = {
-            value: (
-                min(t.outcome.distortion / scale, 1e100) ** 2
-                - min(here.outcome.distortion / scale, 1e100) ** 2
-            )
-            / (here.cost - t.cost)
-            for value, t in cheaper.items()
-        }
+        prices = {v: (power(t) - power(here)) / (here.cost - t.cost) for v, t in cheaper.items()}
         value = min(prices, key=prices.__getitem__)
         steps.append((prices[value], value))
         here = cheaper[value]

@@ -126,7 +126,8 @@ def _overflows(result: Measurement) -> Block:
     if not rows:
         return Text("Nothing overflowed or was clipped.")
     columns = "signal", "count", "share", "first at", "effect"
-    return Table("Overflows and clipping", columns, rows, "Samples and neurons count from 0.")
+    note = "Samples and neurons count from 0. Saturating by one step, as 1.0 in u8/8, is harmless."
+    return Table("Overflows and clipping", columns, rows, note)
 
 
 def _place(signal: SignalRange, row: int, column: int) -> str:
@@ -216,17 +217,18 @@ def advice(result: Measurement) -> str:
         "product": watch.product, "accumulator": watch.accumulator, "output cast": watch.sum,
         "activation unit": watch.output,
     }[source.kind]  # fmt: skip
-    what, onward = signal.name, f", layer {number + 1}'s input" * (number < len(result.layers))
+    what, onward = signal.name, f", also layer {number + 1}'s input" * (number < len(result.layers))
+    about = short(signal.format)
     if signal is watch.output or (signal is watch.sum and unit.is_identity):
-        what = f"output{onward}{',' * bool(onward)}"
+        what, about = "output", about + onward
     elif signal is watch.sum and unit.kind == "exact" and unit.input.frac == unit.output.frac:
-        what = f"sum and output{onward}{',' * bool(onward)}"
+        what, about = "sum and output", short(unit.output) + onward
     spoiled = signal.overflows > signal.harmless
     wraps = signal.format is not None and signal.format.overflow == "wrap"
-    overflows = ", which overflows," * (spoiled and (wraps or signal.excess_steps > 2))
+    overflows = "; it overflows" * (spoiled and (wraps or signal.excess_steps > 2))
     return (
-        f"Widen layer {number}'s {what} first: making {short(signal.format)}{overflows} exact "
-        f"would {recovery}."
+        f"Widen layer {number}'s {what} ({about}{overflows}) first: "
+        f"making it exact would {recovery}."
     )
 
 

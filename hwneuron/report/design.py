@@ -50,7 +50,9 @@ def modes_note(design: DesignSpec) -> str:
             for name, own in numbers.items()
         )
         exceptions.append(f"; {modes} for {', '.join(listed)}")
-    return f"s8/5 is signed, 8 bits, 5 of them fraction. Modes: {usual}{''.join(exceptions)}."
+    return (
+        f"Formats are signed or unsigned, width/fraction bits. Modes: {usual}{''.join(exceptions)}."
+    )
 
 
 def outside_note(design: DesignSpec) -> list[Block]:

@@ -42,6 +42,8 @@ def _conclusion(found: Findings, unit: str) -> str:
     verdict = "holds" if found.holds_budget else "MISSES"
     lines += [
         f"Chosen: {_amount(trial.cost)} {unit}{tuned}.".replace(" %", "%"),
+        f"Its weights have {_listed(found.chosen, 'weight')} bits by layer, "
+        f"and their inputs {_listed(found.chosen, 'input')}.",
         f"It {verdict} the budget on {len(found.split.held_out):,} held-out samples, "
         "which the search never used:",
     ]
@@ -70,7 +72,7 @@ def _widths(point: Point, signal: str) -> list[int]:
 
 def _listed(point: Point, signal: str) -> str:
     widths = _widths(point, signal)
-    return " ".join(map(str, widths[:_WIDTHS_SHOWN])) + " …" * (len(widths) > _WIDTHS_SHOWN)
+    return ",".join(map(str, widths[:_WIDTHS_SHOWN])) + " …" * (len(widths) > _WIDTHS_SHOWN)
 
 
 def _budgeted(found: Findings) -> tuple[str, str]:
@@ -100,7 +102,13 @@ def _front(found: Findings, unit: str) -> Table:
             *(f"{value:{form}}" for value in figures),
             ", ".join(remark for remark, applies in remarks.items() if applies),
         ])  # fmt: skip
-    columns: tuple[str, ...] = unit.removeprefix("in "), "inputs", "weights", "SQNR dB", "risk"
+    columns: tuple[str, ...] = (
+        unit.removeprefix("in "),
+        "input widths",
+        "weight widths",
+        "SQNR dB",
+        "risk",
+    )
     columns += f"tuning {heading}", f"held-out {heading}", ""
     note = "Risk is the chance of missing the budget on the held-out part, as estimated in tuning."
     if len(rows) < len(found.front):
