@@ -14,6 +14,7 @@ from hwneuron.api.result import Reportable
 from hwneuron.design.design import DesignSpec
 from hwneuron.errors import one_of, whole_number
 from hwneuron.explore.budget import Budget
+from hwneuron.explore.executors import one_blas_thread
 from hwneuron.explore.metrics import Truth
 from hwneuron.explore.options import read_style
 from hwneuron.explore.samples import checked_rows
@@ -104,7 +105,7 @@ def search(
     cost_of, unit = _read_cost(cost, target)
     epochs = _USUAL_EPOCHS * fine_tune if isinstance(fine_tune, bool) else fine_tune
     rows = checked_rows(reference, x)
-    with progress_bar("Searching") as progress:
+    with progress_bar("Searching") as progress, one_blas_thread():
         found = run_search(
             reference,
             rows,

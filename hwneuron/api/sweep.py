@@ -8,6 +8,7 @@ from hwneuron.api.quantize import float_network
 from hwneuron.api.result import Reportable
 from hwneuron.design.design import DesignSpec
 from hwneuron.explore.evaluator import Evaluator
+from hwneuron.explore.executors import one_blas_thread
 from hwneuron.explore.metrics import Truth
 from hwneuron.explore.samples import checked_rows
 from hwneuron.explore.sweep import Grid, SweepJob, grid_axes, run_sweep
@@ -79,6 +80,6 @@ def sweep(
             widths["bits"] = sorted(allowed & {*_USUAL_BITS}) or [fit.default_bits(target)]
         axes = widths | axes
     job = SweepJob(Evaluator(reference, rows, rows, target, checked_seed(seed)), truth)
-    with progress_bar("Sweeping") as progress:
+    with progress_bar("Sweeping") as progress, one_blas_thread():
         grid = run_sweep(job, axes, executor=executor, scheduler=scheduler, progress=progress)
     return Sweep(**vars(grid))

@@ -10,6 +10,8 @@ from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import Any
 
+from threadpoolctl import threadpool_limits
+
 from hwneuron.errors import HwNeuronError, import_extra
 
 Job = Callable[[Any], Any]
@@ -19,6 +21,11 @@ Mapper = Callable[[Sequence[Any]], Iterator[tuple[Any, Any]]]
 # An executor offers no place for a worker's data but the worker's own module.
 _RESIDENT: dict[str, Job] = {}
 _MOST_RESIDENT = 4
+
+
+def one_blas_thread() -> Any:
+    """A context for many small matrix products, where BLAS's threads only spin against others."""
+    return threadpool_limits(1, user_api="blas")
 
 
 @contextmanager
