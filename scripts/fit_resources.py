@@ -1,8 +1,7 @@
 """Fits the FPGA resource model to Yosys, and checks it on designs that it was not fitted to.
 
-    python scripts/fit_resources.py measure 0 60     # synthesise designs 0..59 for each family
-    python scripts/fit_resources.py fit 0 60         # write hwneuron/hardware/fpga/weights.json
-    python scripts/fit_resources.py check 1000 1030  # measure others, and print the errors
+    python scripts/fit_resources.py fit      # writes hwneuron/hardware/fpga/weights.json
+    python scripts/fit_resources.py check    # prints the errors on other designs
 
 Measurements are cached by their Verilog, so only what has changed is synthesised again.
 """
@@ -31,6 +30,7 @@ CACHE = user_cache_path("hwneuron") / "synthesis"
 LIKELY = {"clamp": 0.3, "second clamp": 0.3, "carry": 0.3, "test": 0.3, "table choice": 0.5}
 LIKELY |= {"product adder": 0.3, "soft product": 2, "edge product": 2}
 PULL = 0.1
+HEAVY = 500  # designs from here, in each thousand, have large memories or many lanes
 SCHEMES = ["interpolated", "pwl", "shift_add", "quadratic", "plan", "alaw", "alippi", "cri3"]
 FUNCTIONS = ["logistic", "logistic", "tanh", "tanh", "relu", "relu", "leaky_relu", "softplus"]
 
@@ -38,11 +38,14 @@ FUNCTIONS = ["logistic", "logistic", "tanh", "tanh", "relu", "relu", "leaky_relu
 def sample_design(seed):
     """A quantised random network, and how it is exported."""
     rng, numbers = random.Random(seed), np.random.default_rng(seed)
+    is_large, is_wide = (seed % 1000 >= HEAVY and seed % 3 in rests for rests in ((0, 1), (2,)))
     sizes = [rng.choice([4, 8, 16, 30, 64, 100, 196, 400])]
     sizes += [
         rng.choice([5, 8, 12, 16, 24, 32, 50]) for _ in range(rng.choice([0, 1, 1, 1, 2, 2, 3]))
     ]
     sizes += [rng.choice([1, 3, 5, 10])]
+    if is_large:
+        sizes[:-1] = [rng.choice([400, 640, 784]), rng.choice([24, 32, 48, 64, 100]), *sizes[2:-1]]
     weights = [numbers.normal(0, 2 / np.sqrt(a), (a, b)) for a, b in pairwise(sizes)]
     biases = [numbers.normal(0, 0.5, size) for size in sizes[1:]]
     functions = [rng.choice(FUNCTIONS)] * (len(sizes) - 2)
@@ -62,6 +65,10 @@ def sample_design(seed):
             {"precision": fixed, "target": "hls4ml"} if functions[0] in FUNCTIONS[:6] else bits,
         ]
     )
+    if is_large:
+        options = {"bits": rng.choice([4, 6, 8, 8, 8, 12, 16])}
+    if is_wide:
+        options = bits | {"lanes": rng.choice([2, 4, 6]), "product": rng.choice([None, 12, 16])}
     macs = rng.choice([1, 1, 1, 2, 2, 3, 4, 4, 6, 8, 8, 16][: 8 if "lanes" in options else None])
     settings = {"macs": macs, "reloadable": rng.random() < 0.1}
     if functions[0] == "logistic" and len(sizes) > 2 and "bits" in options and rng.random() < 0.7:
@@ -82,8 +89,8 @@ def measured(design, settings, family):
     return json.loads(record.read_text())
 
 
-def runs(first, last, family):
-    for seed in range(first, last):
+def runs(seeds, family):
+    for seed in seeds:
         design, settings = sample_design(seed)
         yield seed, design, settings, measured(design, settings, family)
 
@@ -98,13 +105,14 @@ def fitted(counts, cells):
 
 
 @click.command(help=__doc__)
-@click.argument("action", type=click.Choice(["measure", "fit", "check"]))
-@click.argument("first", type=int)
-@click.argument("last", type=int)
+@click.argument("action", type=click.Choice(["fit", "check"]))
 @click.option("--family", "families", type=click.Choice(PARTS), multiple=True, default=list(PARTS))
-def main(action, first, last, families):
+def main(action, families):
     for family in families:
-        results = list(runs(first, last, family))
+        first, usual, heavy = (0, 80, 21) if action == "fit" else (1000, 40, 9)
+        usual -= (30 if action == "fit" else 20) * (family == "xc7")  # its runs are the slowest
+        seeds = [first + number for number in (*range(usual), *range(HEAVY, HEAVY + heavy))]
+        results = list(runs(seeds, family))
         if action == "fit":
             counts = [take_census(design, family, **how) for _, design, how, _ in results]
             real = [result[-1] for result in results]
@@ -114,7 +122,7 @@ def main(action, first, last, families):
             }
             kept = json.loads(WEIGHTS.read_text())
             WEIGHTS.write_text(json.dumps(kept | {family: weights}, indent=1) + "\n")
-        elif action == "check":
+        else:
             report(family, results)
 
 

@@ -81,15 +81,17 @@ class Census:
         width = accumulator.bit_length()
         self.logic["preload"] += macs * width
         self.logic["choice"] += macs * (len(path.sum_rules) - 1) * width
-        self.logic["tree"] += macs * (lanes - 1) * group.bit_length()
-        self.registers["tree"] += macs * (lanes - 1) * group.bit_length()
+        casts_products = any(layer.mac.product for layer in path.casts)
+        for tally in (self.logic, self.registers):
+            tally["tree" if casts_products else "direct tree"] += (
+                macs * (lanes - 1) * group.bit_length()
+            )
 
         term, count = within(group, path.term), macs * lanes
         products = (self._add_cast(rule.part, term, count) for rule in path.product_rules)
         product = within(reduce(or_, products), path.product)
         self.logic["choice"] += count * (len(path.product_rules) - 1) * term.bit_length()
-        if any(layer.mac.product for layer in path.casts):
-            self.registers["term"] += count * term.bit_length()
+        self.registers["term"] += casts_products * count * term.bit_length()
         parts = self._add_multipliers(path.value, path.weight, product, count)
 
         # A hard block can hold the adder, if nothing stands between it and its multiplier.
@@ -147,7 +149,9 @@ class Census:
         if memory.is_block:
             blocks, banks = self.family.ram(memory.depth, width, writable=memory.writable)
             self.brams += blocks
-            self.logic["bank"] += self.family.multiplexer(banks) * width
+            self.logic["bank" if banks <= 8 else "many banks"] += (
+                self.family.multiplexer(banks) * width
+            )
         elif memory.writable:
             self.logic["register file"] += self.family.multiplexer(memory.depth) * width
             self.registers["plain"] += (memory.depth + 1) * width
