@@ -44,11 +44,12 @@ class LayerCasts:
         self.span, self.can_overflow = union([proof.span]), proof.can_overflow
         check_limit("the width of an exported accumulator", self.span.bits, MAX_WIRE_BITS // 2)
         self.product_span = proof.product_span
+        self.term_zeros = proof.product_cast.left  # low bits that a finer product format adds
         self.group_span = proof.term_span.times(Span(0, min(mac.lanes, mac.n_in)))
 
         # Layers with equal keys can share a rule.
-        self.product_frac = mac.input.frac + mac.weight.frac
-        self.product_key = mac.product and (mac.product, self.product_frac)
+        changes = mac.product if proof.product_cast != Cast() else None
+        self.product_key = changes and (mac.input.frac + mac.weight.frac, changes)
         self.output_key = mac.output, self.frac
         self.shift = proof.sum_cast.right - proof.sum_cast.left
         rounding = mac.accumulator.rounding if mac.accumulator and self.shift > 0 else "floor"
@@ -68,8 +69,8 @@ def _extremes(mac: MacSpec) -> MacSpec:
 
 def product_rule(layers: Sequence[LayerCasts]) -> Circuit:
     """From an exact product to the term that is added, for layers with one `product_key`."""
-    product, fmt = Wire.input(union(layer.product_span for layer in layers)), layers[0].mac.product
-    return (product if fmt is None else product.cast(layers[0].product_frac, fmt)).circuit()
+    product, key = Wire.input(union(layer.product_span for layer in layers)), layers[0].product_key
+    return (product.cast(*key) if key else product).circuit()
 
 
 def output_rule(layers: Sequence[LayerCasts]) -> Circuit:

@@ -72,26 +72,27 @@ class Census:
         self.logic["drain"] += (macs - 1) * result.bit_count()
         self.registers["drain"] += (macs > 1) * macs * result.bit_count()
 
+        zeros = min(layer.term_zeros for layer in path.casts)
         accumulator, group = up_to_highest(result), 0
         for rule in path.sum_rules:
             total = up_to_highest(self._add_cast(rule.part.circuit, accumulator, macs))
-            group |= within(total >> rule.part.left, path.group)
+            group |= within(total >> rule.part.left, path.group) >> zeros << zeros
             accumulator |= within(total >> rule.part.right, path.accumulator)
-            self.logic["accumulator"] += macs * (total >> max(rule.part[:2])).bit_length()
+            self.logic["accumulator"] += macs * (total >> zeros + rule.part.left).bit_length()
         width = accumulator.bit_length()
         self.logic["preload"] += macs * width
         self.logic["choice"] += macs * (len(path.sum_rules) - 1) * width
         casts_products = any(layer.mac.product for layer in path.casts)
         for tally in (self.logic, self.registers):
             tally["tree" if casts_products else "direct tree"] += (
-                macs * (lanes - 1) * group.bit_length()
+                macs * (lanes - 1) * group.bit_count()
             )
 
         term, count = within(group, path.term), macs * lanes
         products = (self._add_cast(rule.part, term, count) for rule in path.product_rules)
         product = within(reduce(or_, products), path.product)
-        self.logic["choice"] += count * (len(path.product_rules) - 1) * term.bit_length()
-        self.registers["term"] += casts_products * count * term.bit_length()
+        self.logic["choice"] += count * (len(path.product_rules) - 1) * term.bit_count()
+        self.registers["term"] += casts_products * count * term.bit_count()
         parts = self._add_multipliers(path.value, path.weight, product, count)
 
         # A hard block can hold the adder, if nothing stands between it and its multiplier.
@@ -149,7 +150,7 @@ class Census:
         if memory.is_block:
             blocks, banks = self.family.ram(memory.depth, width, writable=memory.writable)
             self.brams += blocks
-            self.logic["bank" if banks <= 8 else "many banks"] += (
+            self.logic["bank" if banks <= 16 else "many banks"] += (
                 self.family.multiplexer(banks) * width
             )
         elif memory.writable:
