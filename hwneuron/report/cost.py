@@ -243,7 +243,7 @@ def _draw_curves(figure: Any, series: Sequence[Sequence[Estimate]]) -> None:
             axes.yaxis.set_major_formatter("{x:,.0f}")
             axes.yaxis.set_minor_formatter("{x:,.0f}")
         else:
-            axes.set_ylim(bottom=0)
+            axes.set_ylim(0, 1.05 * axes.get_ylim()[1])
     if len(panels) > 2:
         every_axes[2].axhline(100, color="0.4", linestyle="--", linewidth=1)
     misfit = any(not each.fits for line in series for each in line)

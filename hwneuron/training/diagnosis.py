@@ -44,7 +44,7 @@ def verdicts(outcome: Outcome) -> tuple[Verdict, Verdict]:
         return exact_verdict, Verdict(status)
     if behind or exact_status == "learned":
         causes = " ".join(_datapath_causes(plan, fixed))
-        noise = "Few values overflow or vanish, so the rounding errors add up; use more bits."
+        noise = "Few values overflow, so the cause is rounding noise that adds up; use more bits."
         return exact_verdict, Verdict(status, causes or noise)
     return exact_verdict, Verdict(status, exact_verdict.cause)
 
