@@ -11,7 +11,7 @@ TIERS = [
     {"report"},
     {"explore"},
     {"training", "io"},
-    {"engine", "export", "codegen"},
+    {"engine", "codegen"},
     {"hardware"},
     {"design"},
     {"reference"},

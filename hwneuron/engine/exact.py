@@ -79,7 +79,9 @@ def choose_split(isa: Isa, inputs: Span, weight_bits: int, word: str, terms: int
             largest = max(limb.magnitude for limb in limbs) * op.group << (bits - 1)
             safe = type_span(op.lane).high // max(largest, 1)
         if safe:
-            cost = op.cost * input_count * weight_count * (1 + _FLUSH_STEPS[word] / min(safe, steps))
+            cost = (
+                op.cost * input_count * weight_count * (1 + _FLUSH_STEPS[word] / min(safe, steps))
+            )
             options.append((cost, Split(op, limbs, weight_count, bits, safe)))
     return min(options, key=lambda option: option[0])[1]
 
