@@ -88,3 +88,12 @@ def test_the_sigmoid_mnist_model(tmp_path):
     x = hn.load_data(MODELS / "mnist" / "mnist_5k.csv.gz", network, scale=1 / 255, limit=200).x
     hn.export(hn.quantize(network, x, bits=8, plain=True), tmp_path, "c", x=x)
     run_strict_c(tmp_path)
+
+
+@pytest.mark.parametrize("activation", ["hard_sigmoid", "leaky_relu:alpha=0.1"])
+def test_q31_units_fit_the_widest_c_integer(activation):
+    generator = np.random.default_rng(0)
+    weights = [generator.normal(size=shape) for shape in ((5, 4), (4, 2))]
+    network = hn.Network.from_arrays(weights, activations=activation)
+    design = hn.quantize(network, generator.normal(size=(300, 5)), target="cmsis-q31")
+    assert design.layers[0].unit.circuit.bits <= 64

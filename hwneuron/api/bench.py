@@ -50,7 +50,8 @@ class Benchmark(Reportable):
             ("peak", f"{self.peak_gmacs:.1f} GMAC/s ({self.peak_instruction})"),
         ]
         return Report(
-            f"MAC benchmark: {self.samples} samples x {self.inputs} inputs x {self.neurons} neurons",
+            f"MAC benchmark: {self.samples} samples x {self.inputs} inputs "
+            f"x {self.neurons} neurons",
             f"{self.gmacs:.4g} GMAC/s on the {self.path} path: "
             f"{self.peak_share:.0%} of this CPU's measured integer peak.",
             [

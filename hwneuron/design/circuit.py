@@ -6,8 +6,9 @@ The simulator, the cost model and the exporters all read this one description.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,8 +21,7 @@ from hwneuron.limits import MAX_TABLE_ENTRIES, MAX_UNIT_NODES, MAX_WIRE_BITS, ch
 _BATCH = 8192
 
 
-@dataclass(frozen=True, eq=False)
-class Node:
+class Node(NamedTuple):
     """One gate. `operands` are earlier nodes' positions; `name` labels its wire in exports.
 
     A "const" has a `value`, and is `stored` if it counts as memory (a breakpoint does, a shift
@@ -42,12 +42,13 @@ class Circuit:
     """Node 0 is the input, within `input_span`; the last node is the result.
 
     Wires are unbounded integers. `spans` holds what each can carry, by interval arithmetic, which
-    must also prove every table index and shift count valid.
+    must also prove every table index and shift count valid. Only a `Wire`, which has worked them
+    out already, passes them in.
     """
 
     input_span: Span
     nodes: tuple[Node, ...]
-    spans: tuple[Span, ...] = field(init=False, repr=False)
+    spans: tuple[Span, ...] = ()
 
     def __post_init__(self) -> None:
         check_limit("a unit's number of gates", len(self.nodes), MAX_UNIT_NODES)
@@ -55,18 +56,21 @@ class Circuit:
         check_limit("a unit's number of table entries", entries, MAX_TABLE_ENTRIES)
         if not self.nodes or self.nodes[0].op != "input":
             raise HwNeuronError("a unit's first node must be its input")
-        spans = [self.input_span]
-        for node in self.nodes[1:]:
-            spans.append(node_span(node, spans))
-        vars(self)["spans"] = tuple(spans)
+        if not self.spans:
+            spans = [self.input_span]
+            for node in self.nodes[1:]:
+                _check_operands(node, len(spans))
+                spans.append(node_span(node, spans))
+            vars(self)["spans"] = tuple(spans)
 
-    @property
+    @cached_property
     def bits(self) -> int:
         """The width of a signed word that holds every wire, and outlasts every shift."""
         counts = [
             self.spans[node.operands[1]].high for node in self.nodes if node.op in ("shl", "shr")
         ]
-        return max(*(span.bits for span in self.spans), max(counts, default=0) + 1)
+        lows, highs = zip(*self.spans, strict=True)
+        return max(Span(min(lows), max(highs)).bits, max(counts, default=0) + 1)
 
     def wires(self, codes: NDArray[Any]) -> list[NDArray[Any]]:
         """Every node's values for a 1-D array of valid input codes."""
@@ -88,16 +92,19 @@ class Circuit:
         return np.concatenate([self.wires(batch)[-1] for batch in batches]).astype(np.int64)
 
 
-def node_span(node: Node, spans: Sequence[Span]) -> Span:
-    """What a node can carry, given the spans of the nodes before it."""
+def _check_operands(node: Node, earlier: int) -> None:
     one_of("gate", node.op, OPS[1:])
     if (
         len(node.operands) != operand_count(node.op)
-        or not all(0 <= operand < len(spans) for operand in node.operands)
+        or not all(0 <= operand < earlier for operand in node.operands)
         or (node.table is None) == (node.op == "lookup")
     ):
         raise HwNeuronError(f"a unit's {node.op} gate has the wrong operands")
-    span = _result_span(node, *(spans[operand] for operand in node.operands))
+
+
+def node_span(node: Node, spans: Sequence[Span]) -> Span:
+    """What a node can carry, given the spans of the nodes before it."""
+    span = _result_span(node, *[spans[operand] for operand in node.operands])
     check_limit("the width of a wire in a unit", span.bits, MAX_WIRE_BITS)
     return span
 

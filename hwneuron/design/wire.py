@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -35,15 +34,11 @@ class Wire:
     """A node of a circuit under construction. Gates that cannot change a value are left out."""
 
     def __init__(self, nodes: list[Node], spans: list[Span], index: int) -> None:
-        self._nodes, self._spans, self.index = nodes, spans, index
+        self._nodes, self._spans, self.index, self.span = nodes, spans, index, spans[index]
 
     @staticmethod
     def input(span: Span) -> Wire:
         return Wire([Node("input", name="x")], [span], 0)
-
-    @property
-    def span(self) -> Span:
-        return self._spans[self.index]
 
     def _append(self, node: Node) -> Wire:
         span = node_span(node, self._spans)
@@ -72,6 +67,8 @@ class Wire:
         return self.constant(value, stored=min(value.bit_count(), (value + 1).bit_count()) > 1)
 
     def gate(self, op: str, other: Wire | int) -> Wire:
+        if isinstance(other, int) and other == _NEUTRAL.get(op):
+            return self
         right = self.constant(other)
         if right.span.low == right.span.high == _NEUTRAL.get(op):
             return self
@@ -138,7 +135,7 @@ class Wire:
 
     def named(self, name: str) -> Wire:
         if not self._nodes[self.index].name:
-            self._nodes[self.index] = replace(self._nodes[self.index], name=name)
+            self._nodes[self.index] = self._nodes[self.index]._replace(name=name)
         return self
 
     def circuit(self) -> Circuit:
@@ -148,11 +145,9 @@ class Wire:
             if index in used:
                 used.update(self._nodes[index].operands)
         places = {old: new for new, old in enumerate(sorted(used))}
-        nodes = (self._nodes[old] for old in places)
-        renumbered = (
-            replace(node, operands=tuple(places[old] for old in node.operands)) for node in nodes
-        )
-        return Circuit(self._spans[0], tuple(renumbered))
+        kept = [self._nodes[old] for old in places]
+        nodes = [Node(op, tuple(map(places.__getitem__, olds)), *rest) for op, olds, *rest in kept]
+        return Circuit(self._spans[0], tuple(nodes), tuple(self._spans[old] for old in places))
 
 
 @clamp.register(Wire)

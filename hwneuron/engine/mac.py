@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from hwneuron.arithmetic.cast import Cast
 from hwneuron.arithmetic.noise import derive_seed
 from hwneuron.design.accumulation import OUTPUT_STREAM, Accumulation
 from hwneuron.design.mac import MacSpec
@@ -109,15 +110,12 @@ class MacRunner(Runner):
 
     def add_stages(self, built: PipelineBuilder, source: Plane, kind: str) -> Plane:
         """Add the stages from input codes to output codes, stored as `kind`."""
-        plan, key = self.accumulation, derive_seed(self.seed, OUTPUT_STREAM)
-        return add_cast(
-            built,
-            self._add_sums(built, source, watch=False),
-            plan.span,
-            plan.output_cast,
-            kind,
-            key,
-        )
+        plan, sums = self.accumulation, self._add_sums(built, source, watch=False)
+        unpadded = sums.stride == sums.columns * type_bytes(kind)
+        if plan.output_cast == Cast() and sums.kind == kind and unpadded:
+            return sums
+        key = derive_seed(self.seed, OUTPUT_STREAM)
+        return add_cast(built, sums, plan.span, plan.output_cast, kind, key)
 
     def _add_sums(self, built: PipelineBuilder, source: Plane, *, watch: bool) -> Plane:
         if self._path == "general":

@@ -56,12 +56,18 @@ def allowed_widths(target: Target | None, signal: str) -> Sequence[int]:
     return fit.operand_widths(target, signal) if target else range(1, WIDEST + 1)
 
 
+def curved_layers(network: Network) -> list[int]:
+    """The indices of the layers whose units must be fitted."""
+    probe = Format(8, 4)
+    return [i for i, d in enumerate(network.layers) if not exact_unit(d.activation, probe, probe)]
+
+
 def knobs_of(network: Network, target: Target | None) -> list[Knob]:
     """One for each signal of each layer, then one for each kind of signal in all layers.
 
     Hardware that layers share is as wide as the widest of them, so only the latter can shrink it.
     """
-    layers, probe = range(len(network.layers)), Format(8, 4)
+    layers = range(len(network.layers))
     functions = [dense.activation for dense in network.layers]
     sums = [(i, "sum") for i in layers if not functions[i].is_identity]
     kinds = [
@@ -74,8 +80,7 @@ def knobs_of(network: Network, target: Target | None) -> list[Knob]:
         kinds.append(([(i, "accumulator") for i in layers], range(2, WIDEST + 1)))
     knobs = [Knob((place,), values) for places, values in kinds for place in places]
     if not (target and target.arithmetic.library == "hls4ml"):
-        curved = (i for i in layers if not exact_unit(functions[i], probe, probe))
         schemes = [name for name in SCHEMES if name != "plain"]
-        knobs += [Knob(((i, "unit"),), schemes) for i in curved]
+        knobs += [Knob(((i, "unit"),), schemes) for i in curved_layers(network)]
     knobs.sort(key=lambda knob: knob.places[0][0])
     return knobs + [Knob(tuple(places), values) for places, values in kinds if len(places) > 1]

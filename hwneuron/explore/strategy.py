@@ -11,13 +11,15 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from hwneuron.explore.choice import best_of, front_of, is_safe, leanest
-from hwneuron.explore.knobs import Knob, allowed_widths, knobs_of
+from hwneuron.explore.knobs import Knob, allowed_widths, curved_layers, knobs_of
 from hwneuron.explore.plan import LayerPlan, Plan, Style
 from hwneuron.explore.trials import Candidate, Trial
 from hwneuron.hardware.targets import Target
 from hwneuron.reference.network import Network
 
 _LADDERS = (2, 3, 4, 5, 6, 8, 10, 12), (16, 20), (24, 32), (48,)
+_ROOM = 3  # bits that the base has beyond what is accurate enough
+_QUICK_UNIT_WIDTH = 16
 _MOST_STEPS, _MOST_ROUNDS, _MOST_TUNED = 48, 8, 12
 
 # Runs candidates, and gives the trials of those that can be built, in the same order.
@@ -28,6 +30,7 @@ class Strategy:
     def __init__(self, network: Network, target: Target | None, style: Style, run: Run) -> None:
         self._depth, self._target, self._style = len(network.layers), target, style
         self._knobs, self._run = knobs_of(network, target), run
+        self._curved = curved_layers(network)
         self._trials: list[Trial] = []
         self._seen: set[Candidate] = set()
 
@@ -67,14 +70,26 @@ class Strategy:
     def _base(self) -> Trial | None:
         for ladder in _LADDERS:
             if accurate := [t for t in self._try(map(self._uniform, ladder)) if is_safe(t)]:
-                bits = max(accurate[0].widths[0, "weight"] + 3, 8)
+                bits = max(accurate[0].widths[0, "weight"] + _ROOM, 8)
                 roomy = (self._try([self._uniform(bits)]) or accurate)[0]
                 # Left free, the biases' widths would follow every other, and seem its saving.
                 plan = roomy.candidate.plan
                 for index in range(self._depth):
                     plan = plan.with_layer(index, bias=roomy.widths[index, "bias"])
-                return (self._try([plan]) or [roomy])[0]
+                return (self._try([self._with_quick_units(plan, roomy)]) or [roomy])[0]
         return None
+
+    def _with_quick_units(self, plan: Plan, roomy: Trial) -> Plan:
+        """Narrow wide units that need no such width: each one takes about a second to fit."""
+        wide = [
+            (i, "output") for i in self._curved if roomy.widths[i, "output"] > _QUICK_UNIT_WIDTH
+        ]
+        if not wide or self._target:
+            return plan
+        knob = Knob(tuple(wide), ())
+        if any(map(is_safe, self._try([knob.set(plan, _QUICK_UNIT_WIDTH - _ROOM)]))):
+            return knob.set(plan, _QUICK_UNIT_WIDTH)
+        return plan
 
     def _pays(self, knob: Knob, base: Trial) -> bool:
         """Whether the setting affects the cost. Large changes show it even in a coarse one."""

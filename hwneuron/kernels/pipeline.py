@@ -18,7 +18,7 @@ from hwneuron.kernels.tile import type_span
 
 # Work is counted in 8-bit multiply-adds, of which a core does a few hundred in a nanosecond.
 ELEMENT_WORK = 40
-_THREADED_WORK = 15_000_000  # below this, waking a helper costs more than it saves
+_THREADED_WORK = 25_000_000  # below this, waking a helper costs more than it saves
 _BLOCK_WORK = 2_000_000
 _SLAB_WORK = 50_000_000_000  # Ctrl-C is noticed between slabs
 _SLAB_BYTES = 1 << 23  # of input that must be copied to be read

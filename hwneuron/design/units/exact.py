@@ -59,7 +59,7 @@ def exact_unit(
     """The function's own arithmetic, then a cast by the output's rules. None if it has none.
 
     A constant with no short binary form, such as 0.01, is rounded so that it moves the result by
-    under 2**-guard of an output step.
+    under 2**-guard of an output step; `guard` is lowered where that fits the unit in 64 bits.
     """
     x, gain = Wire.input(input.span), Fraction(2) ** (output.frac - input.frac)
     if function.is_identity:
@@ -82,7 +82,13 @@ def exact_unit(
         y = y.named("power").cast(input.frac * int(function["k"]), output)
     else:
         return None
-    return UnitSpec("exact", str(function), function, input, output, y.named("y").circuit())
+    circuit = y.named("y").circuit()
+    # Beyond 64 bits there is no C type, and no fast path.
+    if 0 < (excess := circuit.bits - 64) <= guard:
+        coarser = exact_unit(function, input, output, guard=guard - excess, multiply=multiply)
+        if coarser and coarser.circuit.bits <= 64:
+            return coarser
+    return UnitSpec("exact", str(function), function, input, output, circuit)
 
 
 def _moderate(function: Activation, output: Format) -> bool:
