@@ -67,12 +67,12 @@ def plot(rows: list[Row], path: Path) -> None:
     axes = figure.subplots()
     names = [f"{row.contest.name}: {row.peer.name}" for row in rows]
     colours = ["C0" if row.speed_up >= row.peer.target else "C1" for row in rows]
-    bars = axes.barh(names, [row.speed_up for row in rows], color=colours, log=True)
-    axes.bar_label(bars, [f"{_figure(row.speed_up)}×" for row in rows], padding=3, fontsize=8)
+    axes.barh(names, [row.speed_up for row in rows], color=colours, log=True)
+    figures = axes.secondary_yaxis("right")
+    figures.set_yticks(range(len(rows)), [f"{_figure(row.speed_up)}×" for row in rows], size=8.5)
     axes.plot([row.peer.target for row in rows], names, "k|", markersize=11, label="target")
     axes.axvline(1, color="grey", linewidth=0.8)
     axes.set(xlabel="hwneuron's speed-up (orange: target missed)", ylim=(len(rows) - 0.4, -0.6))
-    axes.margins(x=0.12)
     axes.tick_params(labelsize=8.5)
     axes.legend(loc="upper right")
     path.parent.mkdir(exist_ok=True)

@@ -74,6 +74,13 @@ def test_stochastic_rounding_and_watching_agree_on_every_path(isa):
             assert [p.tolist() for p in mac.watch(x)] == [p.tolist() for p in general.watch(x)]
 
 
+def test_a_call_may_bring_its_own_seed():
+    options = {"input": "s8/0", "weight": "s8/1", "output": "s8/0:stochastic"}
+    mac, x = hn.Mac([[1]], **options), np.ones((200, 1), int)
+    assert (mac(x, seed=3) == hn.Mac([[1]], seed=3, **options)(x)).all()
+    assert 50 < (mac(x, seed=3) != mac(x)).sum() < 150
+
+
 def test_watch_sees_a_wrap_that_cancels():
     mac = hn.Mac(
         [[7], [7], [-7]], input="s4/0", weight="s4/0", accumulator="s7/0:wrap", output="s8/0"

@@ -75,11 +75,18 @@ class MacRunner(Runner):
         pipeline = self._output_pipeline(self.spec.input.dtype)
         return f"{pipeline.notes[0]} on {self.isa.name}" if pipeline else "Python integers"
 
-    def __call__(self, x: ArrayLike, *, first_row: int = 0) -> NDArray[Any]:
+    def __call__(
+        self, x: ArrayLike, *, seed: int | None = None, first_row: int = 0
+    ) -> NDArray[Any]:
         """Output codes for input codes, [samples, n_in] or [n_in].
 
-        `first_row` is the samples' place in a longer run, which keys stochastic rounding.
+        Stochastic rounding is keyed by `seed`, if not the MAC's own, and by `first_row`, the
+        samples' place in a longer run.
         """
+        if seed is not None and seed != self.seed:
+            isa, threads = self._settings
+            other = MacRunner(self.spec, seed=seed, isa=isa, threads=threads)
+            return other(x, first_row=first_row)
         # One small sample takes about a microsecond, so the usual case is tested first and once.
         if type(x) is np.ndarray and x.shape[-1:] == self._row_shape and x.ndim < 3:
             pipeline = self._pipelines.get(x.dtype)

@@ -14,7 +14,7 @@ from hwneuron.kernels.vector import Vec
 CALLERS_ARRAY = -1  # in place of a scratch offset: the input for a source, the output for a target
 UNFINISHED = -1  # returned while another thread still works on a block
 JOB_FIELDS = ("next_row", "done_rows", "status", "block_rows", "first_row")
-_PATIENCE = 30_000  # polls of the last blocks, some tens of microseconds: cheaper than sleeping
+_PATIENCE = 200_000  # polls of the last blocks, some tens of microseconds: cheaper than sleeping
 
 # NumPy's PyArrayObject starts with data, nd, dimensions and strides. Reading them here saves
 # the microsecond that `array.ctypes` takes, which is a whole small layer's time.
