@@ -1,3 +1,5 @@
+import sys
+
 import pytest
 from click.testing import CliRunner
 
@@ -23,3 +25,10 @@ def test_outputs_are_checked_before_any_work(tmp_path, monkeypatch, command, mes
     assert result.exit_code == 2
     assert message in result.stderr
     assert [file.read_text() for file in sorted(tmp_path.iterdir())] == ["mine", "mine"]
+
+
+def test_a_missing_extra_is_named_before_any_work(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "matplotlib", None)
+    page = str(tmp_path / "page.html")
+    result = CliRunner().invoke(main, ["search", "absent.onnx", "absent.csv", "--html", page])
+    assert "pip install '.[plot]'" in result.stderr

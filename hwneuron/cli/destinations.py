@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from hwneuron.cli.output import OUTPUT_FILE
-from hwneuron.errors import HwNeuronError
+from hwneuron.errors import HwNeuronError, import_extra
 
 
 def guarded(command: click.Command) -> click.Command:
@@ -44,3 +44,5 @@ def _check(command: click.Command, arguments: dict[str, Any]) -> None:
         if not Path(path).parent.is_dir():
             raise HwNeuronError(f"cannot write {name}: its folder does not exist")
         taken[path] = f"the file of {option}"
+        if option in ("--html", "--plot"):
+            import_extra("matplotlib", "plot")

@@ -146,7 +146,7 @@ class Wire:
                 used.update(self._nodes[index].operands)
         places = {old: new for new, old in enumerate(sorted(used))}
         kept = [self._nodes[old] for old in places]
-        nodes = [Node(op, tuple(map(places.__getitem__, olds)), *rest) for op, olds, *rest in kept]
+        nodes = [Node(n.op, tuple(map(places.__getitem__, n.operands)), *n[2:]) for n in kept]
         return Circuit(self._spans[0], tuple(nodes), tuple(self._spans[old] for old in places))
 
 
