@@ -52,6 +52,7 @@ def load_data(
     scale: float | str | None = None,
     limit: int | None = None,
     inputs_only: bool = False,
+    training: bool | None = None,
     header: bool | None = None,
     decimal: str | None = None,
     encoding: str | None = None,
@@ -64,6 +65,7 @@ def load_data(
     array, and `ignore` names columns to leave out. `limit` keeps the first rows, or an even spread
     if the rows are sorted by label.
     `inputs_only` drops the labels unchecked, and `limit` then always keeps the first rows.
+    `training` prefers an .npz's x_train to its x_test, and is the default with no model.
     """
     if not isinstance(model, Network | DesignSpec | None):
         raise HwNeuronError(f"model must be a network or a design, from hn.load, not {model!r}")
@@ -73,6 +75,7 @@ def load_data(
         source, network, spelling,
         labels=labels, ignore=ignore, scale=scale_for(model, scale),
         limit=limit, inputs_only=inputs_only,
+        training=model is None if training is None else training,
     )  # fmt: skip
 
 

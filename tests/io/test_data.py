@@ -34,7 +34,7 @@ FORMS = {
     "clean": CLEAN,
     "no header": table(X, Y),
     "label first": table(Y, X),
-    "label first, unknown name": table(Y, X, header=["kind", *HEADER]),
+    "label first, unknown name": table(Y, X, header=["kind", "a1", "a2", "a3", "a4"]),
     "label in the middle": table(X[:, :2], Y, X[:, 2:], header=["a", "b", "Class", "c", "d"]),
     "tabs": CLEAN.replace(",", "\t"),
     "bars": CLEAN.replace(",", "|"),
@@ -177,9 +177,9 @@ def test_choosing_columns(write):
     for choice in ("a", "A", "2", 2, "first", ["a"]):
         assert_reads(path, labels=choice, ignore="b")
     assert_reads(path, labels="b", ignore="1:a", labels_read=Y[::-1])
-    assert_reads(write(table(Y, X)), labels=0)
+    assert_reads(write(table(Y, X)), labels=1)
     assert_reads(write(table(X, Y)), labels=-1)
-    for choice, message in [("kind", "names no column and no file"), ("4", "count from 1")]:
+    for choice, message in [("kind", "names no column"), ("4", "from 1"), ("0", "from 1")]:
         with pytest.raises(hn.HwNeuronError, match=message):
             hn.load_data(write(CLEAN), NETWORK, labels=choice)
 
@@ -197,6 +197,8 @@ def test_text_labels_match_classes_or_the_order_that_predictions_confirm(write):
     assert np.array_equal(class_indices(np.char.upper(NAMES[Y]), named), (Y + 1) % 3)
     for labels in (NAMES[Y], Y + 1):
         assert "predictions confirm" in assert_reads(write(table(X, labels)))
+    few = hn.load_data(write(table(X[np.argsort(Y)], NAMES[np.sort(Y)])), NETWORK, limit=9)
+    assert (few.classes, repr(few)) == (tuple(NAMES), "Dataset(x=[9, 4], labels=[9])")
     russian = np.array(["да", "нет", "иное"])[Y]
     assert_reads(write(table(X, russian).encode("cp1251")), None, russian, encoding="cp1251")
 

@@ -81,6 +81,7 @@ def command(
 
     settings = {name: options.pop(name) for name in _DATA_SETTINGS}
     if data not in TASKS:
+        settings["training"] = True
         inputs = open_inputs(start, data, **settings) if start else open_data(data, **settings)
         options |= {"x": inputs.x, "labels": inputs.labels, "scale": inputs.scale}
         options["start"] = inputs.model

@@ -36,7 +36,9 @@ def assign_roles(
     chosen = None if choice is None else _chosen(sheet, columns, choice)
     # "first" means the first after any index, so that choice waits until the index is gone.
     waits = str(choice) == "first" and chosen == columns[:1]
-    while (spare := _spare_column(search, columns, None if waits else chosen)) is not None:
+    known = None if waits else chosen
+    keeps_all = "none" in (ignore if isinstance(ignore, list | tuple) else str(ignore).split(","))
+    while not keeps_all and (spare := _spare_column(search, columns, known)) is not None:
         kind = "text" if sheet.is_text(spare) else "an index"
         notes.append(f"C{sheet.describe(spare)[1:]} is {kind}, and is left out.")
         columns.remove(spare)
@@ -51,6 +53,8 @@ def assign_roles(
         )
     if not inputs:
         raise HwNeuronError("there are labels, but no columns of inputs")
+    if not keeps_all and len(inputs) > 1:
+        _check_not_an_index(sheet, inputs, network)
     if len(labels) > 1:
         first, last = sheet.describe(labels[0]), sheet.describe(labels[-1])
         notes.append(f"The labels are {len(labels)} columns, from {first} to {last}.")
@@ -58,7 +62,7 @@ def assign_roles(
         end = {columns[0]: ", the first", columns[-1]: ", the last"}.get(labels[0], "")
         notes.append(f"The labels are {sheet.describe(labels[0])}{end}.")
     elif choice is None:
-        notes.append("No column is taken as labels.")
+        notes.append("No column is taken as labels (see --labels).")
     return Roles(inputs, labels, notes)
 
 
@@ -84,7 +88,9 @@ def _chosen(sheet: Sheet, columns: list[int], choice: Choice) -> list[int]:
             raise HwNeuronError(f"{len(named)} columns are named {text!r}; {REMEDY}")
         if named:
             return named
-    keywords = {"none": [], "first": columns[:1], "0": columns[:1], "last": columns[-1:]}
+    if text == "0":
+        raise HwNeuronError("columns count from 1, so there is no column 0; write 1 for the first")
+    keywords = {"none": [], "first": columns[:1], "last": columns[-1:]}
     if text.lower() in keywords:
         return keywords[text.lower()]
     if text == str(sheet.width - 1) and sheet.width > 3:  # the last, to whoever counts from 0
@@ -100,7 +106,9 @@ def _chosen(sheet: Sheet, columns: list[int], choice: Choice) -> list[int]:
         ends = _chosen(sheet, columns, text.split(":"))
         return [i for i in columns if ends and min(ends) <= i <= max(ends)]
     known = listing(sheet.header) if sheet.header else f"1 to {sheet.width}"
-    raise HwNeuronError(f"{text!r} names no column and no file; the columns are {known}")
+    raise HwNeuronError(
+        f"{text!r} names no column and no file; the columns are {known}{sheet.header_hint()}"
+    )
 
 
 def _spare_column(search: LabelSearch, columns: list[int], chosen: list[int] | None) -> int | None:
@@ -109,12 +117,14 @@ def _spare_column(search: LabelSearch, columns: list[int], chosen: list[int] | N
     labels = [i for i in columns if has_label_name(sheet, i)][:1] if chosen is None else chosen
     if network is None:
         counter = not sheet.header and len(sheet.rows) > 20 and _counts_rows(sheet, first)
+        counter = counter or (_is_shuffled(sheet, first) and _repeats_avoided(sheet, first) > 10)
         named = _has_index_name(sheet, first) and (not sheet.name(first) or _is_id(sheet, first))
         is_index = (named and len(columns) > 1) or (counter and len(columns) > 2)
         return first if is_index and first not in labels else None
     surplus = len(columns) - network.n_in - len(labels)
     if surplus < 1:  # a plain index is never made an input so that the count fits
-        plain = _has_index_name(sheet, first) and _counts_rows(sheet, first)
+        distinct = len(sheet.rows) > 20 and _is_id(sheet, first)
+        plain = _has_index_name(sheet, first) and (distinct or _counts_rows(sheet, first))
         return first if plain and first not in labels and len(columns) > 1 else None
     known = bool(labels) or chosen is not None
     if first not in labels and _numbers_rows(search, network, columns, surplus, known):
@@ -141,6 +151,40 @@ def _numbers_rows(
         alone = 1 < network.n_out < len(sheet.rows) and not search.holds_classes(columns[-1:])
         return counts and alone
     return (counts or (shuffled and not sheet.header)) and surplus - 1 in (1, network.n_out)
+
+
+def _check_not_an_index(sheet: Sheet, inputs: list[int], network: Network | None) -> None:
+    """An index among the inputs leaks the labels' order, or stands in for a missing column."""
+    first = _filled(sheet)[0]
+    # A network that takes just this many inputs speaks for the column, so more is asked of it.
+    if inputs[0] != first or _repeats_avoided(sheet, first) <= (2 if network is None else 5):
+        return
+    remedy = f"leave it out with --ignore {first + 1}"
+    if network is not None:
+        remedy = f"add the missing input, as the network takes {network.n_in}"
+    raise HwNeuronError(
+        f"{sheet.describe(first)} has a different whole number in each row, as an index does; "
+        f"if it is one, {remedy}; if it is an input, say --ignore none"
+    )
+
+
+def _repeats_avoided(sheet: Sheet, column: int) -> float:
+    """For a nameless column that could number the rows, the repeats that chance would give it.
+
+    Measured whole numbers repeat, and an index never does, however it was sampled or shuffled.
+    """
+    if sheet.header or sheet.shape or len(sheet.rows) <= 20:
+        return 0
+    values = sheet.values[:, column]
+    if not (values >= 0).all() or not _is_id(sheet, column) or np.diff(np.sort(values)).min() > 1:
+        return 0
+    return len(values) ** 2 / 2 / float(values.max())
+
+
+def _is_shuffled(sheet: Sheet, column: int) -> bool:
+    values = sheet.values[:, column]
+    rises = values[1:] > values[:-1]
+    return bool(rises.any() and not rises.all())
 
 
 def _has_index_name(sheet: Sheet, column: int) -> bool:

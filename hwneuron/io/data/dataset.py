@@ -2,6 +2,7 @@
 
 import math
 import os
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
@@ -12,7 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hwneuron.errors import HwNeuronError, whole_number
-from hwneuron.io.data.columns import Choice, assign_roles, label_columns
+from hwneuron.io.data.columns import Choice, Roles, assign_roles, label_columns
+from hwneuron.io.data.numerals import Numerals, is_numeral
 from hwneuron.io.data.sheet import Sheet, Spelling
 from hwneuron.io.data.sources import is_npz, read_npz, read_sheet, sheet_of
 from hwneuron.io.labels import UnknownLabel, class_indices, confirmed_classes
@@ -22,11 +24,19 @@ from hwneuron.reference.network import Network
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """`x` is [samples, inputs]. It unpacks as `x, labels`. `notes` say how the data was read."""
+    """`x` is [samples, inputs]. It unpacks as `x, labels`. `notes` say how the data was read.
+
+    `classes` are the file's own labels in the outputs' order, where they were renumbered.
+    """
 
     x: NDArray[Any]
     labels: NDArray[Any] | None
     notes: tuple[str, ...] = ()
+    classes: tuple[Any, ...] | None = None
+
+    def __repr__(self) -> str:
+        labels = None if self.labels is None else list(self.labels.shape)
+        return f"Dataset(x={list(self.x.shape)}, labels={labels})"
 
     def __iter__(self) -> Iterator[Any]:
         return iter((self.x, self.labels))
@@ -56,12 +66,13 @@ def load_dataset(
     scale: float,
     limit: int | None,
     inputs_only: bool,
+    training: bool,
 ) -> Dataset:
     """`labels` is a choice of columns, a file, an array, or None to find them."""
     limit = None if limit is None else whole_number("limit", limit, 1)
     with _naming(source) as path:
         if path and is_npz(path):
-            sheet, stored = read_npz(path, labels)
+            sheet, stored = read_npz(path, labels, training)
         else:
             sheet, stored = read_sheet(path, spelling) if path else sheet_of(source), None
         sheet = _as_samples(sheet, network)
@@ -71,6 +82,11 @@ def load_dataset(
         roles = assign_roles(
             sheet, "none" if apart is not None or is_bare else labels, ignore, network, scale
         )
+        if spelling.header is None and not sheet.header and not sheet.shape:
+            _check_first_row(sheet, roles, network)
+        words = _spelled_classes(network)
+        if words and path and not sheet.shape and len(roles.labels) == 1:
+            sheet = read_sheet(path, replace(spelling, verbatim=tuple(roles.labels)))
         x = _scaled(sheet.numbers(roles.inputs), scale, owned=path is not None)
         notes = [*sheet.notes, *roles.notes]
         if inputs_only or (apart is None and not roles.labels):
@@ -80,9 +96,13 @@ def load_dataset(
             if apart is not None:
                 sheet = _label_sheet(labels_path or apart, len(x), spelling)
                 columns = label_columns(sheet)
+                if words and labels_path:
+                    sheet = _label_sheet(
+                        labels_path, len(x), replace(spelling, verbatim=(columns[0],))
+                    )
                 notes += [f"The labels are from {labels_path}."] if labels_path else []
             data = _matched(
-                Dataset(x, sheet.labels(columns), tuple(notes)), network, sheet, columns
+                Dataset(x, sheet.labels(columns, words), tuple(notes)), network, sheet, columns
             )
     return data if limit is None or limit >= len(x) else _limited(data, limit)
 
@@ -109,6 +129,36 @@ def _as_samples(sheet: Sheet, network: Network | None) -> Sheet:
     return Sheet(sheet.values.reshape(1, -1), sheet.rows[:1], notes=sheet.notes)
 
 
+def _check_first_row(sheet: Sheet, roles: Roles, network: Network | None) -> None:
+    """A header of numbers, such as wavelengths, shows only by being unlike every other row."""
+    if len(sheet.rows) < 10:
+        return
+    sign, x = None, sheet.checked(roles.inputs)
+    steps = np.diff(x[0])
+    if len(steps) > 1 and ((steps > 0).all() or (steps < 0).all()):
+        low, high = x[1:].min(axis=0), x[1:].max(axis=0)
+        if (np.maximum(x[0] - high, low - x[0]) > high - low).all():
+            sign = "its numbers run in order, far from those below them"
+    if len(roles.labels) == 1 and sheet.is_text(roles.labels[0]):
+        counts = Counter(sheet.texts[roles.labels[0]])
+        first = next(iter(counts))
+        is_class = network is not None and first in (network.classes or ())
+        if counts.pop(first) == 1 and min(counts.values()) > 2 and first and not is_class:
+            sign = f"no other row has the label {listing([first])}"
+    if sign:
+        raise HwNeuronError(
+            f"row {sheet.rows[0]} may be a header, since {sign}; "
+            "say which with --header or --no-header"
+        )
+
+
+def _spelled_classes(network: Network | None) -> list[str]:
+    """The network's classes, if numbers cannot stand for them: 01 and 1, or 2 and 3+."""
+    words = [name for name in (network and network.classes) or () if isinstance(name, str)]
+    numbers = {Numerals(".").parse(word) for word in words if is_numeral(word)}
+    return words if 0 < len(numbers) < len(words) else []
+
+
 def _scaled(x: NDArray[Any], scale: float, owned: bool) -> NDArray[Any]:
     if scale == 1:
         return x
@@ -122,11 +172,12 @@ def _scaled(x: NDArray[Any], scale: float, owned: bool) -> NDArray[Any]:
 
 def _label_sheet(source: Any, samples: int, spelling: Spelling) -> Sheet:
     if isinstance(source, Path):
-        sheet = read_sheet(source, Spelling(decimal=spelling.decimal, encoding=spelling.encoding))
+        spelling = replace(spelling, header=None, sheet=None)
+        sheet = read_sheet(source, spelling)
         # Among words, or as pandas' lone 0, a header shows only by the count.
         one_over = len(sheet.rows) == samples + 1 and not sheet.header and not sheet.shape
         if one_over and (sheet.is_text(sheet.width - 1) or sheet.values[0].tolist() == [0]):
-            sheet = read_sheet(source, Spelling(True, spelling.decimal, spelling.encoding))
+            sheet = read_sheet(source, replace(spelling, header=True))
     else:
         sheet = sheet_of(source)
     if len(sheet.rows) == 1 and sheet.width == samples > 1 and not sheet.texts:
@@ -149,11 +200,12 @@ def _matched(data: Dataset, network: Network | None, sheet: Sheet, columns: list
         if renamed is None:
             place = f"row {sheet.rows[error.sample]}, {sheet.describe(columns[0])}"
             raise HwNeuronError(f"{place}: {error.problem}") from None
+        classes = tuple(np.unique(data.labels).tolist())
         note = (
-            f"The labels {listing(np.unique(data.labels).tolist())} are taken as the network's "
+            f"The labels {listing(classes)} are taken as the network's "
             "classes in that order, which its predictions confirm."
         )
-        return Dataset(data.x, renamed, (*data.notes, note))
+        return Dataset(data.x, renamed, (*data.notes, note), classes)
     return data
 
 
@@ -166,4 +218,4 @@ def _limited(data: Dataset, limit: int) -> Dataset:
         return replace(data, x=data.x[:limit].copy(), labels=data.labels[:limit])
     rows = np.arange(limit) * len(labels) // limit
     note = f"The rows are sorted by label, so the {limit:,} used are spread evenly through them."
-    return Dataset(data.x[rows], data.labels[rows], (*data.notes, note))
+    return replace(data, x=data.x[rows], labels=data.labels[rows], notes=(*data.notes, note))

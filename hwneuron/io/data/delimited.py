@@ -6,7 +6,7 @@ import gzip
 import io
 import json
 import lzma
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
@@ -74,7 +74,7 @@ def _read_lines(lines: Iterator[str], spelling: Spelling) -> Sheet:
     rows = list(islice(_rows(head, delimiter, 1), HEAD_ROWS))
     start, width, header, notes = find_heading(rows, spelling.header)
     numerals = Numerals(spelling.decimal, likely="," if delimiter == ";" else None)
-    builder = SheetBuilder(width, header, notes, numerals)
+    builder = SheetBuilder(width, header, notes, numerals, spelling.verbatim)
     number = rows[start].number if start < len(rows) else len(head) + 1
     # The first few rows show which columns are text, and which decimal mark the file uses.
     for block in chain(_blocks(iter(head[number - 1 :]), first=1 << 14), blocks):
@@ -99,15 +99,15 @@ def _blocks(lines: Iterator[str], first: int = _BLOCK_CHARACTERS) -> Iterator[li
         yield block
 
 
-def _rows(lines: Iterable[str], delimiter: str, number: int) -> Iterator[Row]:
+def _rows(lines: list[str], delimiter: str, number: int) -> Iterator[Row]:
     """The rows that are not blank. `number` is the first line's."""
     if delimiter == " ":
-        lines = (line.strip().replace("\t", " ") + "\n" for line in lines)
+        lines = [line.strip().replace("\t", " ") + "\n" for line in lines]
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     read = 0
     for cells in reader:
         stripped = [cell.strip() for cell in cells]
-        if any(stripped):
+        if any(stripped) or lines[read].strip() == '""':  # how a lone empty cell is written
             yield Row(number + read, stripped)
         read = reader.line_num
 
@@ -137,6 +137,7 @@ def _add_plain(builder: SheetBuilder, lines: list[str], delimiter: str, number: 
     if swap and delimiter == ",":
         return False
     texts: dict[int, list[str]] = {i: [] for block in builder.blocks[-1:] for i in block.texts}
+    texts |= {column: [] for column in builder.verbatim}
     known: dict[str, tuple[str, float]] = {}
 
     def keep(column: int, cell: str) -> float:

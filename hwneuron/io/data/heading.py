@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from hwneuron.errors import HwNeuronError
+from hwneuron.io.data.names import is_label_name, is_no_class
 from hwneuron.io.data.numerals import is_numeral
 from hwneuron.io.data.sheet import Row
 from hwneuron.io.reading import listing
@@ -12,6 +13,22 @@ from hwneuron.limits import MAX_LAYER_SIDE, check_limit
 
 MAX_COLUMNS = 2 * MAX_LAYER_SIDE
 HEAD_ROWS = 40  # how many filled rows are looked at
+_MISSING = {
+    "NA",
+    "N/A",
+    "n/a",
+    "na",
+    "<NA>",
+    "null",
+    "NULL",
+    "None",
+    "missing",
+    "?",
+    "-",
+    "--",
+    ".",
+}
+_MISSING |= {"#N/A", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!", "\\N"}
 
 
 class Heading(NamedTuple):
@@ -36,7 +53,7 @@ def find_heading(rows: Sequence[Row], has_header: bool | None) -> Heading:
             f"there are no numbers up to row {rows[-1].number}, so there is no data"
         )
     body = [i for i, found in enumerate(numerals) if 2 * len(found) > most] or range(len(rows))
-    width = Counter(_filled_width(rows[i]) for i in body).most_common(1)[0][0]
+    width = Counter(_filled_width(rows[i]) for i in body).most_common(1)[0][0] or 1
     votes = Counter(column for i in body for column in numerals[i])
     numeric = {column for column, count in votes.items() if 2 * count >= len(body)}
 
@@ -45,12 +62,33 @@ def find_heading(rows: Sequence[Row], has_header: bool | None) -> Heading:
         words = sum(bool(cells[i]) and not spelled[cells[i]] for i in numeric if i < len(cells))
         return words > len(numerals[position] & numeric)
 
+    def is_under_header(position: int) -> bool:
+        return any(sum(map(bool, row.cells)) >= max(width - 1, 2) for row in rows[:position])
+
+    def is_holed(position: int) -> bool:
+        """Whether it is a row of data whose numbers are missing, and no title."""
+        cells = rows[position].cells
+        if len(cells) < width:
+            return False
+        holes = {cells[i] for i in numeric - numerals[position] if i < width}
+        if not holes or not holes <= {"", *_MISSING}:
+            return False
+        words = {cell for cell in cells if cell and not spelled[cell]}
+        recurs = any(words.intersection(rows[i].cells) for i in body)
+        return holes != {""} or width == 1 or recurs or is_under_header(position)
+
     first = body[0]
+    while first and is_holed(first - 1):
+        first -= 1
     if has_header is None:
-        numbered = _numbers_columns(rows[first].cells, [rows[i].cells for i in body[1:]])
         titles = [i for i in range(first) if is_names(i) or not numerals[i]]
-        start = first + 1 if numbered else titles[-1] + 1 if titles else 0
-        above = [first] if numbered else titles
+        start, above = titles[-1] + 1 if titles else 0, titles
+        if not any(sum(map(bool, rows[i].cells)) >= width for i in titles):
+            for i in range(start, body[0] + 1):
+                cells, below = rows[i].cells, [rows[j].cells for j in body if j > i]
+                if _numbers_columns(cells, below) or _heads_labels(cells, below):
+                    start, above = i + 1, [i]
+                    break
     else:
         above = [i for i in range(first) if 2 * _filled_width(rows[i]) > width]
         above = (above or [first]) if has_header else []
@@ -83,6 +121,22 @@ def _header(row: Row, width: int) -> tuple[str, ...] | None:
             f"but the rows below it have {width}; correct the header or remove it"
         )
     return tuple(names)
+
+
+def _heads_labels(cells: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
+    """Whether a row is a header such as 400,410,label, where wavelengths name the inputs."""
+    if not any(map(is_numeral, cells)):
+        return False
+    for place, cell in enumerate(cells):
+        if is_label_name(cell):
+            column = [row[place] for row in below if place < len(row)]
+            if (
+                column
+                and cell not in column
+                and (is_no_class(cell) or all(map(is_numeral, column)))
+            ):
+                return True
+    return False
 
 
 def _numbers_columns(cells: Sequence[str], below: Sequence[Sequence[str]]) -> bool:

@@ -12,17 +12,21 @@ from numpy.typing import NDArray
 
 from hwneuron.errors import HwNeuronError, one_of
 from hwneuron.io.data.numerals import Numerals
-from hwneuron.io.reading import shorten
+from hwneuron.io.reading import listing, shorten
 
 
 @dataclass(frozen=True)
 class Spelling:
-    """What a user may say about a table, where None leaves it to the reader."""
+    """What a user may say about a table, where None leaves it to the reader.
+
+    The cells of the `verbatim` columns are kept as written, even if they are all numbers.
+    """
 
     header: bool | None = None
     decimal: str | None = None
     encoding: str | None = None
     sheet: str | None = None
+    verbatim: tuple[int, ...] = ()
 
     def __post_init__(self) -> None:
         if self.decimal is not None:
@@ -67,6 +71,11 @@ class Sheet:
         name = self.name(column)
         return f"column {column + 1}" + (f" ({shorten(name)!r})" if name else "")
 
+    def header_hint(self) -> str:
+        """The end of a message whose cause may be a header that was read as data."""
+        is_bare = self.header is None and self.shape is None
+        return f"; if row {self.rows[0]} names the columns, add --header" * is_bare
+
     def is_blank(self, column: int) -> bool:
         return column in self.texts and bool((self.texts[column] == "").all())
 
@@ -95,17 +104,18 @@ class Sheet:
             raise self._bad_cell(row, columns[place])
         return block
 
-    def labels(self, columns: Sequence[int]) -> NDArray[Any]:
-        """One column of words or numbers, or several of numbers."""
+    def labels(self, columns: Sequence[int], words: Sequence[str] = ()) -> NDArray[Any]:
+        """One column of words or numbers, or several of numbers. `words` are known to be text."""
         if len(columns) > 1:
             return self.numbers(columns)
         [column] = columns
-        if not self.is_text(column):
+        if not self.is_text(column) and not (words and column in self.texts):
             return _whole_if_exact(self.numbers(columns)[:, 0])
         cells = self.texts[column].copy()
         for row in np.flatnonzero(np.equal(cells, np.array(None))):
             cells[row] = f"{self.values[row, column]:.15g}"
-        if (missing := np.isin(cells, ["", "nan", "NaN", "<NA>"])).any():
+        marks = [mark for mark in ("", "nan", "NaN", "<NA>") if mark not in words]
+        if (missing := np.isin(cells, marks)).any():
             raise self._bad_cell(int(np.argmax(missing)), column)
         return cells.astype(f"U{_longest(cells)}")
 
@@ -120,7 +130,7 @@ class Sheet:
         problem = f"holds {shorten(shown)!r}, which is not a finite number" if shown else "is empty"
         return HwNeuronError(
             f"row {self.rows[row]}, {self.describe(column)} {problem}; "
-            "correct the cell or remove the row"
+            f"correct the cell or remove the row{self.header_hint() * (row == 0 and shown != '')}"
         )
 
 
@@ -141,10 +151,15 @@ class SheetBuilder:
     """Collects a table block by block, so that only the numbers stay in memory."""
 
     def __init__(
-        self, width: int, header: tuple[str, ...] | None, notes: Sequence[str], numerals: Numerals
+        self,
+        width: int,
+        header: tuple[str, ...] | None,
+        notes: Sequence[str],
+        numerals: Numerals,
+        verbatim: Sequence[int],
     ) -> None:
         self.empty = Sheet(np.empty((0, width)), np.empty(0, np.int64), {}, header, tuple(notes))
-        self.numerals = numerals
+        self.numerals, self.verbatim = numerals, verbatim
         self.blocks: list[Sheet] = []
 
     def add_cells(self, rows: Iterable[Row]) -> None:
@@ -164,14 +179,15 @@ class SheetBuilder:
         values = np.array([[parsed[cell] for cell in cells] for cells in table])
         texts = {
             column: np.array([cells[column] for cells in table], np.object_)
-            for column in np.flatnonzero(np.isnan(values).any(axis=0)).tolist()
+            for column in {*np.flatnonzero(np.isnan(values).any(axis=0)).tolist(), *self.verbatim}
         }
         self.blocks.append(Sheet(values, np.array([row.number for row in rows]), texts))
 
     def _is_data(self, row: Row) -> bool:
-        """Not a comment, nor the header again where two files were joined."""
+        """Not blank, nor a comment, nor the header again where two files were joined."""
         is_comment = row.cells[0].startswith("# ") and len(row.cells) < self.empty.width
-        return not is_comment and tuple(row.cells) != self.empty.header
+        is_blank = self.empty.width > 1 and not any(row.cells)
+        return not is_comment and not is_blank and tuple(row.cells) != self.empty.header
 
     def _fitted(self, row: Row) -> Sequence[str]:
         width, found = self.empty.width, len(row.cells)
@@ -199,4 +215,9 @@ class SheetBuilder:
         rows = np.concatenate([block.rows for block in self.blocks])
         values = np.concatenate([block.values for block in self.blocks])
         self.blocks.clear()
-        return replace(self.empty, values=values, rows=rows, texts=texts)
+        notes = self.empty.notes
+        gaps = rows[:-1][np.diff(rows) > 1] + 1
+        if len(gaps) and not any("\n" in (cell or "") for cell in chain(*texts.values())):
+            skipped = listing(gaps[:11].tolist())
+            notes += (f"Skipped blank rows, comments or repeated headers at row {skipped}.",)
+        return replace(self.empty, values=values, rows=rows, texts=texts, notes=notes)

@@ -1,6 +1,5 @@
 """Turns any source of data, a file or an object, into a sheet."""
 
-import zipfile
 from dataclasses import replace
 from math import prod
 from pathlib import Path
@@ -27,6 +26,8 @@ from hwneuron.io.reading import (
 
 _INPUT_NAMES = ("x", "inputs", "input", "features", "images", "data", "samples")
 _LABEL_NAMES = ("y", "labels", "label", "targets", "target")
+_TRAINING = ("train", "training")
+_TESTING = ("test", "testing", "val", "valid", "validation")
 _OLD_OFFICE_MAGIC = b"\xd0\xcf\x11\xe0"
 
 
@@ -58,25 +59,27 @@ def is_npz(path: Path) -> bool:
         return 0 < len(array_names(archive)) == len(archive.namelist())
 
 
-def read_npz(path: Path, choice: Any) -> tuple[Sheet, NDArray[Any] | None]:
+def read_npz(path: Path, choice: Any, training: bool) -> tuple[Sheet, NDArray[Any] | None]:
     """The inputs, and the labels if they are an array of their own. `choice` may name that."""
     with open_archive(path) as archive:
-        inputs, labels = _array_roles(archive, choice)
+        inputs, labels = _array_roles(array_names(archive), choice, training)
         sheet = sheet_of(read_member(archive, f"{inputs}.npy"))
         note = f"The inputs are array {inputs!r}" + (f", and the labels {labels!r}" * bool(labels))
+        if unread := [name for name in array_names(archive) if name not in (inputs, labels)]:
+            note += f"; not read: {listing(unread)}"
         sheet = replace(sheet, notes=(f"{note}.",))
         return sheet, read_member(archive, f"{labels}.npy") if labels else None
 
 
-def _array_roles(archive: zipfile.ZipFile, choice: Any) -> tuple[str, str | None]:
-    names = array_names(archive)
-    folded = {name.lower(): name for name in names}
+def _array_roles(names: list[str], choice: Any, training: bool) -> tuple[str, str | None]:
+    folded = {name.lower().replace("_", ""): name for name in names}
     chosen = choice if isinstance(choice, str) and choice in names else None
 
     def find(stems: tuple[str, ...], form: str) -> str | None:
         return next((folded[form % stem] for stem in stems if form % stem in folded), None)
 
-    forms = ["%s", "%s_test", "test_%s", "%s_val", "val_%s", "%s_train", "train_%s"]
+    usual = (*_TRAINING, "", *_TESTING) if training else ("", *_TESTING, *_TRAINING)
+    forms = [form for part in usual for form in (f"%s{part}", f"{part}%s")]
     if chosen:  # y_train goes with x_train
         forms.sort(key=lambda form: find(_LABEL_NAMES, form) != chosen)
     for form in forms:
@@ -90,10 +93,11 @@ def _array_roles(archive: zipfile.ZipFile, choice: Any) -> tuple[str, str | None
                 f"none of its arrays ({listing(names)}) is plainly the inputs; "
                 "save them as np.savez(file, x=..., y=...)"
             )
-    others = [name for name in names if name != inputs]
+    samples = {inputs, *(find(_INPUT_NAMES, form) for form in forms)}
+    others = [name for name in names if name not in samples and len(names) == 2]
     if choice is not None:
         return inputs, chosen
-    return inputs, labels or (others[0] if len(others) == 1 else None)
+    return inputs, labels or next(iter(others), None)
 
 
 def sheet_of(source: Any) -> Sheet:

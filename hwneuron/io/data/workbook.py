@@ -57,7 +57,9 @@ def _text(value: Any, decimal: str) -> str:
 def _read_rows(rows: Iterator[Row], spelling: Spelling, notes: list[str]) -> Sheet:
     head = list(islice(rows, HEAD_ROWS))
     start, width, header, skipped = find_heading(head, spelling.header)
-    builder = SheetBuilder(width, header, notes + skipped, Numerals(spelling.decimal))
+    builder = SheetBuilder(
+        width, header, notes + skipped, Numerals(spelling.decimal), spelling.verbatim
+    )
     # A workbook does not store the empty cells at a row's end.
     body = (
         Row(number, [*cells, *[""] * (width - len(cells))])
