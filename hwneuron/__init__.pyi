@@ -8,8 +8,6 @@ from .api.cost import cost as cost
 from .api.demo import load_demo as load_demo
 from .api.design import Design as Design
 from .api.export import export as export
-from .api.export import synth as synth
-from .api.export import verify as verify
 from .api.load import load as load
 from .api.load import load_data as load_data
 from .api.mac import Mac as Mac
@@ -18,6 +16,7 @@ from .api.search import Search as Search
 from .api.search import search as search
 from .api.sweep import Sweep as Sweep
 from .api.sweep import sweep as sweep
+from .api.synth import synth as synth
 from .api.targets import Target as Target
 from .api.targets import load_target as load_target
 from .api.targets import target_names as target_names
@@ -31,6 +30,7 @@ from .api.unit import Unit as Unit
 from .api.unit import design_unit as design_unit
 from .api.unit_comparison import UnitComparison as UnitComparison
 from .api.unit_comparison import compare_units as compare_units
+from .api.verify import verify as verify
 from .errors import HwNeuronError as HwNeuronError
 from .fixed.format import Format as Format
 from .io.data.dataset import Dataset as Dataset

@@ -19,7 +19,8 @@ from platformdirs import user_cache_path
 from scipy.optimize import lsq_linear
 
 import hwneuron as hn
-from hwneuron.api.export import export, synth
+from hwneuron.api.export import export
+from hwneuron.api.synth import synth
 from hwneuron.hardware import fpga
 from hwneuron.hardware.fpga.resources import take_census
 

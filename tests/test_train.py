@@ -79,6 +79,20 @@ def test_a_regression_is_learned_in_its_own_units():
     assert abs(result.network(x)[:, 0] - targets).mean() < 0.1 * targets.std()
 
 
+@pytest.mark.parametrize("offsets", [[1013], [-1e7], [0, 300]])
+def test_an_offset_in_the_targets_costs_no_accuracy(tmp_path, offsets):
+    x = np.random.default_rng(0).uniform(0, 1, (200, 3))
+    targets = x[:, :1] + x[:, 1:2] + offsets
+    result = hn.train(x, targets, epochs=60, hidden=8)
+    resumed = hn.train(x, targets, start=result.design, epochs=5)
+    for run in (result, resumed):
+        run.save(tmp_path / "learned.hwn")
+        errors = (hn.load(tmp_path / "learned.hwn")(x) - targets)[run.held_out]
+        assert run.status == "learned" and abs(run.network(x) - targets).mean() < 0.05
+        assert run.as_dict()["fixed"]["rms_error"] == pytest.approx(np.sqrt((errors**2).mean()))
+        assert abs(errors).mean() < 0.05
+
+
 @pytest.mark.parametrize(
     ("labels", "classes"),
     [

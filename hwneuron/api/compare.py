@@ -6,11 +6,11 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from hwneuron.api.result import Reportable
+from hwneuron.api.samples import Samples, labelled
 from hwneuron.design.design import DesignSpec
 from hwneuron.errors import HwNeuronError
 from hwneuron.explore.comparison import Measurement
 from hwneuron.explore.metrics import Truth
-from hwneuron.explore.samples import checked_rows
 from hwneuron.fixed.convert import checked_seed
 from hwneuron.hardware import fit
 from hwneuron.hardware.targets import Target, load_target, target_names
@@ -52,7 +52,7 @@ class Comparison(Measurement, Reportable):
 
 def compare(
     design: DesignSpec,
-    x: ArrayLike,
+    x: Samples,
     labels: ArrayLike | None = None,
     *,
     target: Any = None,
@@ -60,8 +60,9 @@ def compare(
 ) -> Comparison:
     """Run `x` through the design and its float network, and explain the difference.
 
-    `labels` are classes, or a regression's targets. The design is checked against `target`, or
-    the built-in one that it was made for. `seed` picks the rows for the costly analyses.
+    `labels` are classes, or a regression's targets; the result's `design` remembers which. The
+    design is checked against `target`, or the built-in one that it was made for. `seed` picks the
+    rows for the costly analyses.
     """
     if not isinstance(design, DesignSpec):
         raise HwNeuronError(
@@ -71,8 +72,8 @@ def compare(
     if target is None and design.target in target_names():
         target = design.target
     target = None if target is None else load_target(target)
-    rows = checked_rows(design.reference, x)
-    truth = Truth.of(labels, design.reference, len(rows))
-    comparison = Comparison(design, rows, truth, checked_seed(seed))
+    network, rows, labels = labelled(design.reference, x, labels)
+    design = design if network is design.reference else design.replace(reference=network)
+    comparison = Comparison(design, rows, Truth.of(labels, network), checked_seed(seed))
     comparison.target = target
     return comparison

@@ -40,7 +40,7 @@ def load(
 def _named(network: Network, classes: Sequence[int | float | str]) -> Network:
     if isinstance(classes, str) or len(set(classes)) < len(classes):
         raise HwNeuronError(f"classes must be a list of distinct labels, not {classes!r}")
-    return replace(network, classes=tuple(classes))
+    return replace(network, classes=tuple(classes), regression=False)
 
 
 def load_data(

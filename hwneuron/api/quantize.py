@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from numpy.typing import ArrayLike
-
 from hwneuron.api.design import Design
+from hwneuron.api.samples import Samples, inputs_of
 from hwneuron.design.design import DesignSpec
 from hwneuron.errors import HwNeuronError
 from hwneuron.explore.assembly import direct_design
@@ -31,7 +30,7 @@ def float_network(model: Any) -> Network:
 
 def quantize(
     network: Network | DesignSpec,
-    x: ArrayLike | None = None,
+    x: Samples | None = None,
     *,
     bits: int | Sequence[int] | None = None,
     precision: Format | str | None = None,
@@ -64,6 +63,7 @@ def quantize(
             "choosing binary points needs samples: pass x, or give a format as precision="
         )
     else:
-        spec = Quantizer(reference, checked_rows(reference, x), target, seed).design(plan)
+        rows = checked_rows(reference, inputs_of(x))
+        spec = Quantizer(reference, rows, target, seed).design(plan)
     scale = network.scale if isinstance(network, DesignSpec) else spec.scale
     return Design(spec.layers, reference, scale, spec.target, seed)

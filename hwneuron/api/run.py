@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hwneuron.api.design import Design
-from hwneuron.errors import one_of
+from hwneuron.errors import HwNeuronError, one_of
 from hwneuron.fixed.arrays import refuse_first
 from hwneuron.fixed.format import Format
+from hwneuron.io.labels import gives_probability
 from hwneuron.reference.network import in_slabs
 from hwneuron.report.signal_files import Signal
 
@@ -54,6 +55,15 @@ def output_signal(design: Design, codes: NDArray[Any]) -> Signal:
 
 def class_signal(design: Design, codes: NDArray[Any]) -> Signal:
     network = design.reference
+    if network.regression:
+        raise HwNeuronError(
+            "this design is a regression, and has no classes; leave --predict out for its values"
+        )
+    if network.n_out == 1 and not network.classes and not gives_probability(network):
+        raise HwNeuronError(
+            "this design's one output may be a regression's; leave --predict out for its values, "
+            "or if its sign picks a class, name the two with --classes"
+        )
     indices = network.decide(design.output.to_float(design.raw(codes)))
     labels = np.asarray(network.classes)[indices] if network.classes else indices
     return Signal("class", labels[:, None])

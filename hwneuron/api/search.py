@@ -11,13 +11,13 @@ from numpy.typing import ArrayLike
 from hwneuron.api.design import Design
 from hwneuron.api.quantize import float_network
 from hwneuron.api.result import Reportable
+from hwneuron.api.samples import Samples, labelled
 from hwneuron.design.design import DesignSpec
 from hwneuron.errors import one_of, whole_number
 from hwneuron.explore.budget import Budget
 from hwneuron.explore.executors import one_blas_thread
 from hwneuron.explore.metrics import Truth
 from hwneuron.explore.options import read_style
-from hwneuron.explore.samples import checked_rows
 from hwneuron.explore.search import Findings, run_search
 from hwneuron.explore.trials import Cost
 from hwneuron.files import StrPath
@@ -76,7 +76,7 @@ class Search(Findings, Reportable):
 
 def search(
     network: Network | DesignSpec,
-    x: ArrayLike,
+    x: Samples,
     labels: ArrayLike | None = None,
     *,
     max_drop: float | None = None,
@@ -104,12 +104,12 @@ def search(
     target = None if target is None else load_target(target)
     cost_of, unit = _read_cost(cost, target)
     epochs = _USUAL_EPOCHS * fine_tune if isinstance(fine_tune, bool) else fine_tune
-    rows = checked_rows(reference, x)
+    reference, rows, labels = labelled(reference, x, labels)
     with progress_bar("Searching") as progress, one_blas_thread():
         found = run_search(
             reference,
             rows,
-            Truth.of(labels, reference, len(rows)),
+            Truth.of(labels, reference),
             budget,
             cost_of,
             target=target,

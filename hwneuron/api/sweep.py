@@ -6,11 +6,11 @@ from numpy.typing import ArrayLike
 
 from hwneuron.api.quantize import float_network
 from hwneuron.api.result import Reportable
+from hwneuron.api.samples import Samples, labelled
 from hwneuron.design.design import DesignSpec
 from hwneuron.explore.evaluator import Evaluator
 from hwneuron.explore.executors import one_blas_thread
 from hwneuron.explore.metrics import Truth
-from hwneuron.explore.samples import checked_rows
 from hwneuron.explore.sweep import Grid, SweepJob, grid_axes, run_sweep
 from hwneuron.files import StrPath
 from hwneuron.fixed.convert import checked_seed
@@ -50,7 +50,7 @@ class Sweep(Grid, Reportable):
 
 def sweep(
     network: Network | DesignSpec,
-    x: ArrayLike,
+    x: Samples,
     labels: ArrayLike | None = None,
     *,
     target: Any = None,
@@ -66,8 +66,8 @@ def sweep(
     """
     reference = float_network(network)
     target = None if target is None else load_target(target)
-    rows = checked_rows(reference, x)
-    truth = Truth.of(labels, reference, len(rows))
+    reference, rows, labels = labelled(reference, x, labels)
+    truth = Truth.of(labels, reference)
     axes = grid_axes(options)
     if not axes.keys() & {"bits", "precision", "weight", "layers"} and all(
         len(v) == 1 for v in axes.values()

@@ -12,16 +12,18 @@ from operator import attrgetter
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from hwneuron.api.design import Design
 from hwneuron.api.result import Reportable
+from hwneuron.api.samples import Samples, inputs_of
 from hwneuron.design.design import DesignSpec
 from hwneuron.engine.trace import Output, Step, trace_layers
 from hwneuron.engine.waveform import Waveform
 from hwneuron.errors import HwNeuronError, whole_number
 from hwneuron.files import StrPath
 from hwneuron.hardware.schedule import schedule
+from hwneuron.io.paths import checked_path
 from hwneuron.report.document import Report
 from hwneuron.report.spreadsheet import save_csv
 from hwneuron.report.trace import COLUMNS, event_row, trace_report
@@ -119,7 +121,7 @@ class Trace(Reportable):
 
     def save_vcd(self, path: StrPath) -> None:
         """Every register in every cycle, whatever is selected, for a waveform viewer."""
-        self.waveform.save_vcd(path)
+        self.waveform.save_vcd(checked_path(path))
 
     def save_csv(self, path: StrPath) -> None:
         """Every selected event, with no limit on the rows."""
@@ -144,7 +146,7 @@ class Trace(Reportable):
 
 
 def trace(
-    design: DesignSpec, x: ArrayLike, macs: int = 1, *, sample: int = 0, raw: bool = False
+    design: DesignSpec, x: Samples, macs: int = 1, *, sample: int = 0, raw: bool = False
 ) -> Trace:
     """Follow one sample through the exported Verilog's schedule on `macs` MACs.
 
@@ -155,7 +157,7 @@ def trace(
             "trace needs a fixed-point design: make one from a float network with hn.quantize, "
             "or with `hwneuron compare MODEL DATA -o DESIGN`"
         )
-    rows = np.atleast_2d(design.reference.rows(x))
+    rows = np.atleast_2d(design.reference.rows(inputs_of(x)))
     if not len(rows):
         raise HwNeuronError("there is no sample to trace")
     row = whole_number("sample", sample, 0, len(rows) - 1)

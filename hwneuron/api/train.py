@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -12,6 +13,7 @@ from numpy.typing import ArrayLike
 
 from hwneuron.api.design import Design
 from hwneuron.api.result import Reportable
+from hwneuron.api.samples import Samples, inputs_of, labelled, labels_of
 from hwneuron.design.design import DesignSpec
 from hwneuron.errors import HwNeuronError, one_of
 from hwneuron.files import StrPath
@@ -24,7 +26,7 @@ from hwneuron.report.training import run_facts, training_report
 from hwneuron.training import finetune
 from hwneuron.training.diagnosis import verdicts
 from hwneuron.training.fit import Run
-from hwneuron.training.outcome import Outcome, carry_out, in_target_units, learned_design
+from hwneuron.training.outcome import Outcome, carry_out, learned_design
 from hwneuron.training.plan import Settings, make_plan
 from hwneuron.training.problem import Problem, read_labels, sample_rows, split, usual_task
 from hwneuron.training.tasks import TASKS, small_task, task_settings
@@ -65,7 +67,7 @@ class Training(Reportable):
         """What the float run learned."""
         if self.float_run.network is None:
             raise HwNeuronError(f"the float run left no finite weights. {self.float_cause}")
-        return in_target_units(self._outcome.plan, self.float_run.network)
+        return self._outcome.plan.units.out_of(self.float_run.network)
 
     @cached_property
     def design(self) -> Design:
@@ -115,7 +117,7 @@ def _accuracy(run: Run) -> float | None:
 
 
 def train(
-    x: ArrayLike | str,
+    x: Samples | str,
     labels: ArrayLike | None = None,
     *,
     rule: str | None = None,
@@ -164,10 +166,11 @@ def train(
         settings = task_settings(name, settings, fresh=network is None)
         x, labels = _digits() if name == "digits" else small_task(name)
         holdout, task = (0 if holdout is None and name != "digits" else holdout), "classify"
-    rows = sample_rows(x)
-    answers, classes = _answers(
-        labels, len(rows), task or usual_task(settings.rule, labels), network
-    )
+    rows, given = sample_rows(inputs_of(x)), labels_of(x, labels)
+    task = task or usual_task(settings.rule, given)
+    answers, classes = read_labels(given, len(rows), task)
+    if network is not None and task != "regress":
+        answers, classes = _starting_answers(network, x, labels, task) or (answers, classes)
     parts = split(len(rows), 0.2 if holdout is None else holdout, seed)
     plan = make_plan(Problem(rows, answers, classes, *parts), settings, network, seed, precision)
     return Training(carry_out(plan, progress), scale)
@@ -179,21 +182,26 @@ def _digits() -> tuple[Any, Any]:
     return load_demo()[1:]
 
 
-def _answers(
-    labels: ArrayLike | None, samples: int, task: str | None, start: Network | None
-) -> tuple[Any, Any]:
-    """A starting network's own classes keep their order."""
-    answers, classes = read_labels(labels, samples, task)
-    if start is None or task == "regress":
-        return answers, classes
+def _starting_answers(
+    start: Network, x: Samples, labels: ArrayLike | None, task: str | None
+) -> tuple[Any, Any] | None:
+    """The labels as a starting network reads them, so that its classes keep their order.
+
+    None where a lone output, which has no classes yet, is told to learn some.
+    """
+    if task == "classify":
+        if start.n_out == 1 and not start.classes and not getattr(x, "classes", None):
+            return None
+        start = replace(start, regression=False)
+    start, rows, labels = labelled(start, x, labels)
     if (indices := class_indices(labels, start)) is None:
-        return read_labels(labels, samples, "regress")
+        return read_labels(labels, len(rows), "regress")
     return indices, start.classes or tuple(range(max(start.n_out, 2)))
 
 
 def fine_tune(
     design: DesignSpec,
-    x: ArrayLike,
+    x: Samples,
     labels: ArrayLike | None = None,
     *,
     epochs: int = finetune.EPOCHS,
@@ -210,7 +218,9 @@ def fine_tune(
         raise HwNeuronError(
             f"fine_tune takes a design, not a {type(design).__name__}; hn.quantize makes one"
         )
-    targets: Any = class_indices(labels, design.reference)
+    network, x, labels = labelled(design.reference, x, labels)
+    design = design.replace(reference=network)
+    targets: Any = class_indices(labels, network)
     if targets is None and labels is not None:
         targets = finite_floats(labels, "target")
     options: dict[str, Any] = {"epochs": epochs, "rate": rate, "seed": seed, "progress": progress}

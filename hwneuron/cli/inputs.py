@@ -42,13 +42,13 @@ _MODEL_SETTINGS = ("classes", "activations", "weights")
 
 
 class Inputs(NamedTuple):
-    """`model` is a Network, a Design or None. `x` has been multiplied by `scale`."""
+    """`model` is a Network, a Design or None. `x`, of the Dataset `data`, is scaled already."""
 
     model: Any
     x: Any
     labels: Any
+    data: Any
     scale: float
-    notes: tuple[str, ...]
 
 
 def data_options(command: Callable[..., Any]) -> Callable[..., Any]:
@@ -82,4 +82,4 @@ def _with_data(model: Any, path: str, scale: str | float | None = None, **settin
     data = load_data(path, model, scale=factor, **settings)
     for note in data.notes:
         click.echo(printable(note), err=True)
-    return Inputs(model, data.x, data.labels, factor, data.notes)
+    return Inputs(model, data.x, data.labels, data, factor)

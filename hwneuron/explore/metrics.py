@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from hwneuron.errors import HwNeuronError
 from hwneuron.explore.points import exponent
-from hwneuron.io.labels import class_indices
+from hwneuron.io.labels import NAME_THE_CLASSES, class_indices
 from hwneuron.reference.functions import Floats
 from hwneuron.reference.network import Network, finite_floats
 
@@ -66,18 +66,16 @@ class Truth(NamedTuple):
     targets: Floats | None = None
 
     @staticmethod
-    def of(labels: ArrayLike | None, network: Network, count: int) -> Truth:
-        if labels is None:
+    def of(given: NDArray[Any] | None, network: Network) -> Truth:
+        if given is None:
             return Truth()
-        given = np.atleast_1d(np.asarray(labels))
-        if len(given) != count:
-            raise HwNeuronError(f"there are {count:,} samples, but {len(given):,} labels")
+        count = len(given)
         if (classes := class_indices(given, network)) is not None:
             return Truth(classes=classes)
         if given.size != count * network.n_out:
             raise HwNeuronError(
-                f"labels shaped {list(given.shape)} are neither classes nor targets "
-                f"for {network.n_out} outputs"
+                f"labels shaped {list(given.shape)} are not targets for the regression's "
+                f"{network.n_out} outputs; if it is a classifier, {NAME_THE_CLASSES}"
             )
         return Truth(targets=finite_floats(given, "target").reshape(count, network.n_out))
 
@@ -88,4 +86,4 @@ class Truth(NamedTuple):
         """Whether the outputs pick a class, as far as one can tell."""
         if self.classes is not None or self.targets is not None:
             return self.classes is not None
-        return network.n_out > 1 or network.classes is not None
+        return not network.regression and (network.n_out > 1 or network.classes is not None)

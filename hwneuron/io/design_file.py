@@ -16,6 +16,7 @@ from hwneuron.design.unit import UnitSpec
 from hwneuron.errors import HwNeuronError
 from hwneuron.files import StrPath, replacing
 from hwneuron.fixed.format import Format
+from hwneuron.io.paths import checked_path
 from hwneuron.io.reading import MAX_DESCRIPTION_BYTES, open_archive, read_member, reading
 from hwneuron.limits import MAX_LAYERS, check_limit
 from hwneuron.reference.activation import Activation
@@ -94,6 +95,7 @@ class DesignRecord(Stamp, forbid_unknown_fields=True):
     input_offset: str | None
     input_gain: str | None
     layers: list[LayerRecord]
+    regression: bool = False
 
 
 def save_design(spec: DesignSpec, path: StrPath) -> None:
@@ -105,7 +107,7 @@ def save_design(spec: DesignSpec, path: StrPath) -> None:
         return f"{name}.npy"
 
     description = msgspec.json.format(msgspec.json.encode(_describe(spec, store)), indent=1)
-    with replacing(path) as draft, zipfile.ZipFile(draft, "w") as archive:
+    with replacing(checked_path(path)) as draft, zipfile.ZipFile(draft, "w") as archive:
         archive.writestr(zipfile.ZipInfo(DESCRIPTION), description)
         for name, array in arrays.items():
             with archive.open(zipfile.ZipInfo(name), "w") as member:
@@ -149,7 +151,7 @@ def _describe(spec: DesignSpec, store: Store) -> DesignRecord:
     ]
     return DesignRecord(
         FORMAT, VERSION, f"hwneuron {__version__}", float(spec.scale), spec.target, spec.seed,
-        network.head, network.classes, offset, gain, layers,
+        network.head, network.classes, offset, gain, layers, network.regression,
     )  # fmt: skip
 
 
@@ -209,7 +211,7 @@ def _rebuild(record: DesignRecord, fetch: Fetch) -> DesignSpec:
     offset, gain = (
         None if name is None else fetch(name) for name in (record.input_offset, record.input_gain)
     )
-    network = Network(tuple(floats), record.head, record.classes, offset, gain)
+    network = Network(tuple(floats), record.head, record.classes, offset, gain, record.regression)
     return DesignSpec(tuple(layers), network, record.scale, record.target, record.seed)
 
 

@@ -1,6 +1,7 @@
 """Matches labels, however they are spelled, to a network's outputs."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,9 @@ from hwneuron.errors import HwNeuronError
 from hwneuron.io.reading import listing
 from hwneuron.reference.network import Network
 
+NAME_THE_CLASSES = "name the classes with --classes or hn.load(..., classes=[...])"
 _TRUTH = {"false": 0.0, "true": 1.0}
+_PROBED_ROWS = 4096
 
 
 class UnknownLabel(HwNeuronError):
@@ -24,6 +27,56 @@ class UnknownLabel(HwNeuronError):
         return f"at [{self.sample}], {self.problem}"
 
 
+def match_labels(
+    network: Network, rows: NDArray[Any], labels: NDArray[Any]
+) -> tuple[Network, NDArray[Any]]:
+    """The network with what the labels tell of its outputs, and labels that it takes."""
+    labels = labels[:, 0] if labels.shape[1:] == (1,) else labels
+    try:
+        indices = class_indices(labels, network)
+    except UnknownLabel:
+        labels = labels.astype(str) if labels.dtype.kind == "S" else labels
+        if (confirmed := confirmed_classes(rows, labels, network)) is None:
+            raise
+        named = with_class_names(network, np.unique(labels).tolist())
+        return named, confirmed if named is network else labels
+    if network.classes or network.head or network.regression:
+        return network, labels
+    if indices is None:  # a probability may be compared with soft labels now, and classes later
+        return replace(network, regression=not gives_probability(network)), labels
+    if network.n_out > 1:
+        return network, labels
+    pair = _implied_classes(np.unique(labels), network) or (0, 1)
+    if pair[0] == 0 and _is_fitted_value(network, rows, indices):
+        return replace(network, regression=True), indices
+    both = indices.min() < indices.max()
+    return replace(network, classes=tuple(pair)) if both else network, labels
+
+
+def with_class_names(network: Network, names: Sequence[Any]) -> Network:
+    """Names take the place of the outputs' numbers, but never of the model's own names."""
+    numbered = network.classes in (None, tuple(range(len(names))))
+    return replace(network, classes=tuple(names)) if numbered else network
+
+
+def _is_fitted_value(network: Network, rows: NDArray[Any], indices: NDArray[np.intp]) -> bool:
+    """Whether a lone output of unknown kind is closer to labels 0 and 1 as it is than as a logit.
+
+    Such a value parts the two at 0.5, so an accuracy by `network.decide` would be wrong.
+    """
+    if network.n_out > 1 or network.classes or network.threshold == 0.5:
+        return False
+    every = slice(None, None, max(len(rows) // _PROBED_ROWS, 1))
+    with np.errstate(all="ignore"):
+        values = network.scores(rows[every])[:, 0]
+        chances = (1 + np.tanh((values - network.threshold) / 2)) / 2
+    # The clip keeps a few outliers from deciding.
+    as_value, as_logit = (
+        np.square(guess - indices[every]).sum() for guess in (values.clip(-1, 2), chances)
+    )
+    return bool(as_value <= as_logit)
+
+
 def class_indices(labels: ArrayLike | None, network: Network) -> NDArray[np.intp] | None:
     """Each sample's class, as `network.decide` numbers them; None for regression targets.
 
@@ -32,6 +85,13 @@ def class_indices(labels: ArrayLike | None, network: Network) -> NDArray[np.intp
     if labels is None:
         return None
     array = np.asarray(labels)
+    if network.regression:
+        if array.dtype.kind in "US":
+            raise HwNeuronError(
+                "the network is a regression, so its labels must be numbers, and not text such as "
+                f"{listing(array.ravel()[:1].tolist())}; if it is a classifier, {NAME_THE_CLASSES}"
+            )
+        return None
     if array.ndim == 2 and array.shape[1] == 1:
         array = array[:, 0]
     if array.ndim == 2:
@@ -49,11 +109,14 @@ def class_indices(labels: ArrayLike | None, network: Network) -> NDArray[np.intp
     indices = _positions(distinct.tolist(), classes)[inverse]
     if (indices < 0).any():
         sample = int(np.argmax(indices < 0))
-        raise UnknownLabel(
-            sample,
-            f"label {listing(array[sample : sample + 1].tolist())} is not among the network's "
-            f"classes ({listing(classes)}); correct it, or name the classes with --classes",
+        [label] = array[sample : sample + 1].tolist()
+        problem = (
+            f"is not among the network's classes ({listing(classes)}); "
+            f"correct it, or {NAME_THE_CLASSES}"
         )
+        if len(alike := [name for name in classes if _key(name) == _key(label)]) > 1:
+            problem = f"could be any of the classes {listing(alike)}; give it as exactly that text"
+        raise UnknownLabel(sample, f"label {listing([label])} {problem}")
     return indices
 
 
@@ -69,6 +132,8 @@ def confirmed_classes(
     if len(distinct) != count or not predicts_most(
         network.decide(network.scores(x)), indices, count
     ):
+        return None
+    if _is_fitted_value(network, x, indices):
         return None
     return np.asarray(network.classes)[indices] if network.classes else indices
 

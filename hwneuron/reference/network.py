@@ -19,7 +19,18 @@ from hwneuron.reference.activation import Activation
 from hwneuron.reference.functions import Floats
 
 HEADS = ("softmax", "log_softmax")
+SELU = Activation("elu", alpha=1.6732632423543772, gain=1.0507009873554805)
+# The frameworks' names for activations with set parameters.
+PRESETS = {
+    "selu": SELU,
+    "relu6": Activation("clip", low=0, high=6),
+    "hard_tanh": Activation("clip", low=-1, high=1),
+}
 _SLAB_ELEMENTS = 1 << 20
+
+
+def layer_activation(name: Activation | str) -> Activation:
+    return PRESETS.get(str(name).strip().lower()) or Activation.parse(name)
 
 
 def finite_floats(values: ArrayLike, name: str) -> Floats:
@@ -55,7 +66,7 @@ class Dense:
                 f"but the biases are shaped {list(vector.shape)}"
             )
         vars(self).update(
-            weights=matrix, biases=vector, activation=Activation.parse(activation), name=name
+            weights=matrix, biases=vector, activation=layer_activation(activation), name=name
         )
 
     @property
@@ -95,7 +106,8 @@ class Network:
     """Dense layers in a chain.
 
     Two steps stay outside a datapath: standardising the inputs, `(x - input_offset) * input_gain`,
-    and the `head`, a final softmax or log-softmax. `classes` names the outputs' labels.
+    and the `head`, a final softmax or log-softmax. `classes` names the outputs' labels, and
+    `regression` says that the outputs are values, which pick no class. With neither, it is unknown.
     """
 
     layers: tuple[Dense, ...]
@@ -103,6 +115,7 @@ class Network:
     classes: tuple[int | float | str, ...] | None = None
     input_offset: Floats | None = None
     input_gain: Floats | None = None
+    regression: bool = False
 
     def __post_init__(self) -> None:
         vars(self)["layers"] = layers = tuple(self.layers)
@@ -123,6 +136,8 @@ class Network:
         if self.head is not None:
             one_of("head", self.head, HEADS)
         if self.classes is not None:
+            if self.regression:
+                raise HwNeuronError("a regression has no classes; give one or the other")
             vars(self)["classes"] = classes = tuple(np.asarray(self.classes).tolist())
             if len(classes) != max(self.n_out, 2):
                 raise HwNeuronError(f"{len(classes)} class labels do not suit {self.n_out} outputs")

@@ -7,6 +7,7 @@ from typing import Any
 
 from hwneuron.errors import HwNeuronError, import_extra, one_of
 from hwneuron.files import StrPath, replacing
+from hwneuron.io.paths import checked_path
 from hwneuron.report.document import Plot, Report
 
 _STYLE = {
@@ -48,7 +49,7 @@ def svg(plot: Plot) -> bytes:
 
 def save_plots(report: Report, path: StrPath) -> None:
     """Write all of a report's plots as one PNG, SVG or PDF."""
-    kind = one_of("picture type", Path(path).suffix.lower(), (".png", ".svg", ".pdf"))
+    kind = one_of("picture type", Path(checked_path(path)).suffix.lower(), (".png", ".svg", ".pdf"))
     plots = [block for block in report.blocks if isinstance(block, Plot)]
     if not plots:
         raise HwNeuronError("this report has nothing to plot")

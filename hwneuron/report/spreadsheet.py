@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from hwneuron.files import StrPath, replacing
+from hwneuron.io.paths import checked_path
 
 
 def as_text_cell(cell: Any) -> Any:
@@ -12,5 +13,8 @@ def as_text_cell(cell: Any) -> Any:
 
 
 def save_csv(columns: Sequence[str], rows: Iterable[Sequence[Any]], path: StrPath) -> None:
-    with replacing(path) as draft, draft.open("w", newline="", encoding="utf-8") as file:
+    with (
+        replacing(checked_path(path)) as draft,
+        draft.open("w", newline="", encoding="utf-8") as file,
+    ):
         csv.writer(file).writerows(map(as_text_cell, row) for row in (columns, *rows))

@@ -35,7 +35,7 @@ def rms_error(plan: Plan, run: Run) -> float | None:
     """A regression's error, in its targets' own units."""
     if plan.problem.classes is not None:
         return None
-    return float(np.sqrt(2 * run.test_loss[-1] / plan.start.n_out) * 2.0**plan.target_shift)
+    return float(np.sqrt(2 * run.test_loss[-1] / plan.start.n_out) * 2.0**plan.units.shift)
 
 
 def run_facts(plan: Plan, run: Run) -> dict[str, Any]:
@@ -135,10 +135,15 @@ def _method(plan: Plan) -> list[str]:
     ]
     if plan.start.input_offset is not None:
         sentences.append("Each input is centred and scaled before the datapath.")
-    if plan.target_shift:
+    if plan.units.shift:
         sentences.append(
-            f"Losses are of the targets times 2^{-plan.target_shift}; "
+            f"Losses are of the targets times 2^{-plan.units.shift}; "
             "the design gives the targets' own units."
+        )
+    if np.any(plan.units.offset):
+        sentences.append(
+            "The targets are centred for learning, and the design's last biases and outputs are "
+            "wider, to add the offset back."
         )
     outside = ["the softmax"] if rule.loss == "cross_entropy" else []
     outside += ["the random tries"] if schedule.search_step else []

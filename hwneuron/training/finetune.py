@@ -79,7 +79,9 @@ class Goal:
             return
         scores = network.scores(rows)
         self.wanted = self._outputs(scores)
-        if network.n_out > 1:  # it may be a classifier, though it does not say so
+        if (
+            network.n_out > 1 and not network.regression
+        ):  # it may be a classifier, though it does not say so
             self._decisions = network.decide(scores)
         if self.classes is not None:
             low, high = (0, 1) if self.logits else (scores.min(), scores.max())

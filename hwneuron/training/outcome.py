@@ -1,5 +1,6 @@
 """Runs a plan in float and in fixed point, and makes a design of what the datapath learned."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
@@ -8,12 +9,14 @@ import numpy as np
 from hwneuron.design.design import DesignSpec, Layer
 from hwneuron.design.mac import MacSpec
 from hwneuron.design.units.plain import plain_unit
-from hwneuron.reference.network import Dense, Network, in_slabs
+from hwneuron.fixed.format import Format
+from hwneuron.reference.network import in_slabs
 from hwneuron.training.arithmetic import Arithmetic, Tally
 from hwneuron.training.datapath import Datapath, activation_unit
 from hwneuron.training.fit import Fit, Run
 from hwneuron.training.learner import Learner
 from hwneuron.training.plan import Plan
+from hwneuron.training.problem import TargetUnits
 
 
 @dataclass(frozen=True, repr=False)
@@ -56,27 +59,29 @@ def _input_tally(plan: Plan) -> Tally:
     return Tally("inputs", "input", plan.problem.x.size, *totals.tolist())
 
 
-def in_target_units(plan: Plan, network: Network) -> Network:
-    *hidden, last = network.layers
-    gain = 2.0**plan.target_shift
-    scaled = Dense(last.weights * gain, last.biases * gain, last.activation, last.name)
-    return replace(network, layers=(*hidden, scaled))
-
-
 def learned_design(outcome: Outcome, scale: float) -> DesignSpec:
     """Its reference is the same weights in float. Stochastic rounding becomes half_even."""
     plan, learned = outcome.plan, outcome.fixed_run.network
     assert learned is not None
-    formats, reference = plan.formats.for_inference(), in_target_units(plan, learned)
+    formats, reference = plan.formats.for_inference(), plan.units.out_of(learned)
     source, layers = formats.input, []
     for dense in reference.layers:
         weight, sums, unit = formats.weight, formats.sum, activation_unit(dense.activation, formats)
-        if plan.target_shift and dense is reference.layers[-1]:  # the same codes, read as larger
-            weight, sums = (
-                fmt.replace(frac=fmt.frac - plan.target_shift) for fmt in (weight, sums)
-            )
+        bias = weight
+        if dense is reference.layers[-1] and (plan.units.shift or np.any(plan.units.offset)):
+            weight = weight.replace(frac=weight.frac - plan.units.shift)
+            bias, sums = (_widened(fmt, plan.units) for fmt in (bias, sums))
             unit = plain_unit(dense.activation, sums, sums)
-        codes = weight.quantize(dense.weights), weight.quantize(dense.biases)
-        layers.append(Layer(MacSpec(*codes, source, weight, weight, sums), unit))
+        codes = weight.quantize(dense.weights), bias.quantize(dense.biases)
+        layers.append(Layer(MacSpec(*codes, source, weight, bias, sums), unit))
         source = unit.output
     return DesignSpec(tuple(layers), reference, scale)
+
+
+def _widened(fmt: Format, units: TargetUnits) -> Format:
+    """The same steps in the targets' own units, with more bits to hold any offset."""
+    fmt = fmt.replace(frac=fmt.frac - units.shift)
+    if not np.any(units.offset):
+        return fmt
+    largest = math.ceil(np.abs(units.offset).max() / fmt.step) + max(map(abs, fmt.limits))
+    return fmt.replace(width=largest.bit_length() + 1, signed=True)

@@ -14,13 +14,13 @@ from hwneuron.errors import HwNeuronError, one_of, whole_number
 from hwneuron.limits import MAX_LAYERS, MAX_WEIGHTS, check_layer_shape, check_limit
 from hwneuron.reference.activation import Activation
 from hwneuron.reference.functions import Floats
-from hwneuron.reference.network import Dense, Network
+from hwneuron.reference.network import Dense, Network, layer_activation
 from hwneuron.training.checks import positive, within
 from hwneuron.training.fit import Schedule
 from hwneuron.training.formats import Formats, choose_formats
 from hwneuron.training.learner import Rule
 from hwneuron.training.losses import LOSSES
-from hwneuron.training.problem import Problem
+from hwneuron.training.problem import Problem, TargetUnits
 
 MOST_EPOCHS = 1_000_000
 _USUAL_STEPS = 4000
@@ -60,13 +60,13 @@ RULES = {
 
 @dataclass(frozen=True)
 class Plan:
-    """`targets` are divided by 2**target_shift, and the saved design multiplies it back."""
+    """`targets` and `start` are in `units`, which the saved design undoes."""
 
     rule_name: str
     problem: Problem
     start: Network
     targets: Floats
-    target_shift: int
+    units: TargetUnits
     rule: Rule
     schedule: Schedule
     formats: Formats
@@ -79,12 +79,9 @@ def make_plan(
     settings = asked.over(RULES[name])
     if name != "backprop" and asked.output is None and not np.any(settings.hidden):
         settings = Settings(output=asked.activation).over(settings)  # the only layer's
-    shift = 0
+    fresh = start is None
     if start is None:
         start = _fresh_network(problem, settings, seed)
-        if _is_linear_regression(problem, start) and settings.normalize is not False:
-            shift = problem.target_shift()
-            start = _centred(start, problem.answers[problem.train].mean(axis=0) * 2.0**-shift)
     elif any(
         vars(asked)[key] is not None for key in ("hidden", "activation", "output", "init_std")
     ):
@@ -93,13 +90,24 @@ def make_plan(
     logits = last.is_identity and start.n_out > 1 and (problem.classes or start.head)
     loss = one_of("loss", settings.loss or ("cross_entropy" if logits else "squared"), LOSSES)
     _check_rule(name, loss, start, bool(logits))
-    start = replace(start, head=(start.head or "softmax") if loss == "cross_entropy" else None)
-    targets = problem.targets(start.n_out, last, loss) * 2.0**-shift
+    head = (start.head or "softmax") if loss == "cross_entropy" else None
+    if problem.classes is None and head is None:
+        start = replace(start, head=None, classes=None, regression=True)
+    else:
+        start = replace(
+            start, head=head, classes=problem.classes or start.classes, regression=False
+        )
+    targets = problem.targets(start.n_out, last, loss)
     if (start.n_in, start.n_out) != (problem.x.shape[1], targets.shape[1]):
         raise HwNeuronError(
             f"the network takes {start.n_in} inputs and gives {start.n_out} outputs, but the data "
             f"have {problem.x.shape[1]} and {targets.shape[1]}"
         )
+    units = TargetUnits()
+    if start.regression and last.is_identity and settings.normalize is not False:
+        units = problem.target_units()
+        targets = units.learned(targets)
+        start = _centred(start, targets[problem.train].mean(axis=0)) if fresh else units.into(start)
 
     inputs = start.standardize(problem.x[problem.train[:_PROBED_ROWS]]).astype(np.float64)
     rate = settings.rate
@@ -122,11 +130,7 @@ def make_plan(
     growing = ["weight", "sum", *["activation"] * (reach["activation"] > 2)]
     usual = (8, "half_even") if name == "perceptron" else (16, "stochastic")
     formats = choose_formats(reach, *usual, growing, **precision)
-    return Plan(name, problem, start, targets, shift, rule, schedule, formats)
-
-
-def _is_linear_regression(problem: Problem, network: Network) -> bool:
-    return problem.classes is None and network.layers[-1].activation.is_identity
+    return Plan(name, problem, start, targets, units, rule, schedule, formats)
 
 
 def _centred(network: Network, mean: Floats) -> Network:
@@ -154,7 +158,7 @@ def _fresh_network(problem: Problem, settings: Settings, seed: int) -> Network:
     random = np.random.default_rng([seed, 1])
     layers: list[Dense] = []
     for (inputs, neurons), function in zip(shapes, functions, strict=True):
-        activation = Activation.parse(function or "logistic")
+        activation = layer_activation(function or "logistic")
         std = settings.init_std
         if std is None:
             std = (_gain(activation) if len(layers) < len(hidden) else last_gain) / inputs**0.5

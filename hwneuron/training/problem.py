@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any
 
@@ -15,12 +15,34 @@ from hwneuron.fixed.arrays import as_numbers, refuse_first
 from hwneuron.limits import MAX_WEIGHTS, check_limit
 from hwneuron.reference.activation import Activation
 from hwneuron.reference.functions import Floats
-from hwneuron.reference.network import finite_floats
+from hwneuron.reference.network import Network, finite_floats
 from hwneuron.training.checks import within
 
 KINDS = ("classify", "regress")
 _FEW_CLASSES = 20
 _SAMPLES_PER_CLASS = 10
+_MOST_SPREADS = 2**28  # in an offset, so that a design's last formats stay within 64 bits
+
+
+@dataclass(frozen=True)
+class TargetUnits:
+    """Learning sees `(target - offset) / 2**shift`. There is an offset for each output."""
+
+    shift: int = 0
+    offset: Floats | float = 0.0
+
+    def learned(self, targets: Floats) -> Floats:
+        return (targets - self.offset) * 2.0**-self.shift
+
+    def into(self, network: Network) -> Network:
+        """A network that gives targets, as one that gives what is learned."""
+        *hidden, last = network.layers
+        weights, biases = last.weights * 2.0**-self.shift, self.learned(last.biases)
+        return replace(network, layers=(*hidden, replace(last, weights=weights, biases=biases)))
+
+    def out_of(self, network: Network) -> Network:
+        gain = 2.0**self.shift
+        return TargetUnits(-self.shift, -self.offset / gain).into(network)
 
 
 @dataclass(frozen=True)
@@ -54,10 +76,15 @@ class Problem:
         reach = np.where(high > low, np.maximum(high - mean, mean - low), np.maximum(abs(high), 1))
         return mean, 1 / reach
 
-    def target_shift(self) -> int:
-        """The power of two by which a regression's targets are divided, to vary by about 1."""
-        spread = max(np.ptp(self.answers, axis=0).max() / 2, abs(self.answers).max() / 16)
-        return 0 if not spread or 0.25 <= spread <= 2 else math.ceil(math.log2(spread))
+    def target_units(self) -> TargetUnits:
+        """Units in which a regression's targets vary by about 1, and lie near 0."""
+        largest = abs(self.answers).max()
+        spread = max(np.ptp(self.answers, axis=0).max() / 2 or largest, largest / _MOST_SPREADS)
+        shift = 0 if not spread or 0.25 <= spread <= 2 else math.ceil(math.log2(spread))
+        # A whole number of units is exact in a design's biases. Any offset widens them, so a
+        # small mean is left for the biases to learn.
+        units = np.rint(self.answers[self.train].mean(axis=0) * 2.0**-shift)
+        return TargetUnits(shift, np.where(abs(units) > 2, units, 0) * 2.0**shift)
 
 
 def sample_rows(x: ArrayLike) -> NDArray[Any]:

@@ -279,3 +279,18 @@ def test_public_models(path):
         assert_agrees(model, shape, lambda m, x: ReferenceEvaluator(m).run(None, {"0": x})[0])
     else:
         assert_agrees(model, shape)
+
+
+def test_an_output_that_no_node_gives_is_named():
+    model = build(node("MatMul", "x w"))
+    model.graph.output[0].name = "y"
+    with pytest.raises(hn.HwNeuronError, match="no node gives the graph's output 'y'"):
+        hn.load(model)
+
+
+def test_bare_weights_take_the_frameworks_names_of_activations():
+    selu = hn.load(build(node("MatMul", "x w"), node("Selu", "_"))).layers[0].activation
+    weights = [CONSTANTS["w"]]
+    assert hn.load(weights, activations="selu").layers[0].activation == selu
+    assert hn.Network.from_arrays(weights, activations=["SELU"]).layers[0].activation == selu
+    assert hn.Dense([[1]], activation="relu6")([[-1], [7]]).tolist() == [[0], [6]]

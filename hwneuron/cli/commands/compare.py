@@ -56,7 +56,6 @@ def command(
     if options or not isinstance(design, Design):
         target = target or getattr(design, "target", None)
         design = quantize(design, inputs.x, target=target, seed=seed, **options)
-    comparison = compare(design, inputs.x, inputs.labels, target=target, seed=seed)
-    exploring.deliver(
-        comparison, as_json, html, plot, (design.replace(scale=inputs.scale).save, output)
-    )
+    comparison = compare(design, inputs.data, target=target, seed=seed)
+    design = Design.of(comparison.design).replace(scale=inputs.scale)
+    exploring.deliver(comparison, as_json, html, plot, (design.save, output))

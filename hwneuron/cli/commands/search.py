@@ -55,6 +55,6 @@ def command(
 
     options = {name: settings.pop(name) for name in _OPTIONS}
     inputs = open_inputs(model, data, **settings)
-    found = search(inputs.model, inputs.x, inputs.labels, **options)
+    found = search(inputs.model, inputs.data, **options)
     design = found.design.replace(scale=inputs.scale)
     exploring.deliver(found, as_json, html, plot, (design.save, output), (found.save_csv, csv))

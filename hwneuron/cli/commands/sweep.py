@@ -71,5 +71,5 @@ def command(
     options = {name: settings.pop(name) or None for name in ("plain", "target", "scheduler")}
     seed = settings.pop("seed")
     inputs = open_inputs(model, data, **settings)
-    result = sweep(inputs.model, inputs.x, inputs.labels, seed=seed, **options, **axes)
+    result = sweep(inputs.model, inputs.data, seed=seed, **options, **axes)
     exploring.deliver(result, as_json, html, plot, (result.save_csv, csv))

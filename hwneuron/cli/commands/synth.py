@@ -14,7 +14,7 @@ def command(folder: str, target: str | None, route: bool, as_json: bool) -> None
     """Synthesise exported Verilog, and show its resources beside the prediction."""
     from rich.console import Console
 
-    from hwneuron.api.export import synth
+    from hwneuron.api.synth import synth
 
     with Console(stderr=True).status("Synthesising; the tools' first run takes over a minute"):
         result = synth(folder, target, route=route)

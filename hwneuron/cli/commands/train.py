@@ -83,7 +83,7 @@ def command(
     if data not in TASKS:
         settings["training"] = True
         inputs = open_inputs(start, data, **settings) if start else open_data(data, **settings)
-        options |= {"x": inputs.x, "labels": inputs.labels, "scale": inputs.scale}
+        options |= {"x": inputs.data, "scale": inputs.scale}
         options["start"] = inputs.model
     elif given := [name for name, value in settings.items() if value is not None]:
         raise click.UsageError(f"--{given[0]} is for data files, not for the built-in {data}")

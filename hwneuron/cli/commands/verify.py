@@ -32,7 +32,8 @@ def command(
     """
     from rich.console import Console
 
-    from hwneuron.api.export import model_path, verify
+    from hwneuron.api.exported import model_path
+    from hwneuron.api.verify import verify
 
     model, x = model_and_samples(design or model_path(folder), **data_settings)
     with Console(stderr=True).status("Checking"):

@@ -10,10 +10,9 @@ from numpy.typing import ArrayLike, NDArray
 from hwneuron.errors import HwNeuronError
 from hwneuron.limits import MAX_LAYERS, MAX_WEIGHTS, check_layer_shape, check_limit
 from hwneuron.reference.activation import Activation
-from hwneuron.reference.network import HEADS, Dense, Network
+from hwneuron.reference.network import HEADS, Dense, Network, layer_activation
 
 UNBOUNDED = float(np.finfo(np.float32).max)  # the missing end of a one-sided clip
-SELU = Activation("elu", alpha=1.6732632423543772, gain=1.0507009873554805)
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +59,7 @@ def batch_norm(mean: Any, variance: Any, epsilon: float, gamma: Any, beta: Any) 
 
 
 def named_step(name: str | Activation) -> Step:
-    return Head(str(name)) if name in HEADS else Activation.parse(name)
+    return Head(str(name)) if name in HEADS else layer_activation(name)
 
 
 def assemble(steps: Sequence[Step], classes: Sequence[Any] | None = None) -> Network:

@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from hwneuron.errors import HwNeuronError
 from hwneuron.io.models.chain import (
-    SELU,
     UNBOUNDED,
     Gain,
     Head,
@@ -22,12 +21,11 @@ from hwneuron.io.models.chain import (
 from hwneuron.io.models.signal import Signal
 from hwneuron.io.reading import shorten
 from hwneuron.reference.activation import Activation
+from hwneuron.reference.network import PRESETS
 
 _SAME_NAMES = ("linear", "relu", "sigmoid", "tanh", "elu", "softplus", "softsign", "swish", "silu")
 _ACTIVATIONS = {name: Activation(name) for name in (*_SAME_NAMES, "gelu")} | {
-    "selu": SELU,
-    "relu6": clip(0, 6),
-    "hard_tanh": clip(-1, 1),
+    **PRESETS,
     "leaky_relu": Activation("leaky_relu", alpha=0.2),
 }
 

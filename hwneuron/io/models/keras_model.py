@@ -59,7 +59,7 @@ def read_keras_hdf5(path: Path) -> Network:
     if beside is None:
         raise HwNeuronError(
             "this HDF5 file holds no Keras architecture; if it holds only weights, give the "
-            "JSON from model.to_json() as the model, and this file with --weights"
+            "JSON from model.to_json() as the model, and this file with --weights or weights="
         )
     with reading(beside, "a Keras model"):
         return read_keras_json(beside, path)
@@ -72,7 +72,8 @@ def read_keras_json(path: Path, weights: StrPath | None) -> Network:
     if weights is None:
         raise HwNeuronError(
             f"this is only the architecture, and there is no {path.stem}.weights.h5 or "
-            f"{path.stem}_weights.h5 beside it; name the file of weights with --weights"
+            f"{path.stem}_weights.h5 beside it; name the file of weights with --weights "
+            "or weights="
         )
     layers = list(_layers(model, ()))
     with reading(weights, "Keras weights") as source, _open_hdf5(source) as file:

@@ -181,6 +181,10 @@ class _Tracer:
     def _result(self) -> Network:
         """All outputs must be one signal, or what a softmax or a classifier's tail makes of it."""
         names = [output.name for output in self.graph.output]
+        if missing := [name for name in names if name not in self.values]:
+            raise HwNeuronError(
+                f"no node gives the graph's output {listing(missing)}; export the model again"
+            )
         outputs = [self.values[name] for name in names]
         # A constant output, such as the list of classes, says nothing about a sample.
         traced = [

@@ -10,7 +10,6 @@ import numpy as np
 
 from hwneuron.errors import HwNeuronError
 from hwneuron.io.models.chain import (
-    SELU,
     UNBOUNDED,
     Gain,
     Head,
@@ -26,6 +25,7 @@ from hwneuron.io.models.onnx_values import Array, Context, Value, check_growth, 
 from hwneuron.io.models.signal import Signal
 from hwneuron.limits import MAX_WEIGHTS, check_layer_shape, check_limit
 from hwneuron.reference.activation import Activation
+from hwneuron.reference.network import SELU
 
 
 def mat_mul(context: Context, a: Value, b: Value) -> Signal:

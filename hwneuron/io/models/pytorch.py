@@ -5,7 +5,6 @@ from typing import Any
 from hwneuron.errors import HwNeuronError
 from hwneuron.io.models.arrays import as_array
 from hwneuron.io.models.chain import (
-    SELU,
     Head,
     Step,
     assemble,
@@ -15,7 +14,7 @@ from hwneuron.io.models.chain import (
     uniform_slope,
 )
 from hwneuron.reference.activation import Activation
-from hwneuron.reference.network import Network
+from hwneuron.reference.network import SELU, Network
 
 _PLAIN: dict[str, list[Step]] = {
     **{name: [Activation(name)] for name in ("ReLU", "Sigmoid", "Tanh", "Softsign", "SiLU")},

@@ -1,5 +1,6 @@
 """Networks from fitted scikit-learn objects. Nothing here imports scikit-learn."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,15 +12,15 @@ from hwneuron.reference.network import Network
 
 def from_scikit(model: Any) -> Network:
     """An MLP, alone or after scalers in a pipeline, or the best one of a parameter search."""
-    steps, classes = _steps(model)
-    return assemble(steps, classes)
+    steps, kind = _steps(model)
+    return replace(assemble(steps), **kind)
 
 
-def _steps(model: Any) -> tuple[list[Step], Any]:
-    """The model's steps, and its classes if it has any."""
+def _steps(model: Any) -> tuple[list[Step], dict[str, Any]]:
+    """The model's steps, and the network's fields that say what its outputs mean."""
     kind = type(model).__name__
     if model is None or isinstance(model, str):  # a pipeline's "passthrough"
-        return [], None
+        return [], {}
     if hasattr(model, "best_estimator_"):
         return _steps(model.best_estimator_)
     if kind == "Pipeline":
@@ -31,14 +32,14 @@ def _steps(model: Any) -> tuple[list[Step], Any]:
         return _perceptron(model)
     if kind == "TransformedTargetRegressor":
         undone = [_inverse(step) for step in reversed(_scaling(model.transformer_))]
-        return [*_steps(model.regressor_)[0], *undone], None
+        return [*_steps(model.regressor_)[0], *undone], {"regression": True}
     if kind == "PCA":
         gain = model.explained_variance_**-0.5 if model.whiten else 1.0
-        return [Shift(-model.mean_), Product(model.components_.T, "pca"), Gain(gain)], None
-    return [*_scaling(model)], None
+        return [Shift(-model.mean_), Product(model.components_.T, "pca"), Gain(gain)], {}
+    return [*_scaling(model)], {}
 
 
-def _perceptron(model: Any) -> tuple[list[Step], Any]:
+def _perceptron(model: Any) -> tuple[list[Step], dict[str, Any]]:
     if model.out_activation_ == "exp":
         raise HwNeuronError("an MLP with a Poisson loss ends in exp, which is not supported")
     functions = [*[model.activation] * (len(model.coefs_) - 1), model.out_activation_]
@@ -46,8 +47,9 @@ def _perceptron(model: Any) -> tuple[list[Step], Any]:
     for weights, biases, function in zip(model.coefs_, model.intercepts_, functions, strict=True):
         steps += [*dense(weights, biases, ""), named_step(function)]
     multilabel = model.out_activation_ == "logistic" and model.n_outputs_ > 1
-    classes = getattr(model, "classes_", None)
-    return steps, None if classes is None or multilabel else classes.tolist()
+    if not hasattr(model, "classes_"):
+        return steps, {"regression": True}
+    return steps, {} if multilabel else {"classes": model.classes_.tolist()}
 
 
 def _scaling(scaler: Any) -> list[Shift | Gain]:

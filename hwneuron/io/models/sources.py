@@ -46,7 +46,7 @@ def _call(reader: Any, option: str | None, source: Any, given: dict[str, Any]) -
     model = reader(source, given[option]) if option else reader(source)
     for name, value in given.items():
         if value is not None and name != option:
-            raise HwNeuronError(f"this model has its own {name}; leave --{name} out")
+            raise HwNeuronError(f"this model has its own {name}; leave out --{name} or {name}=")
     return model
 
 
