@@ -7,14 +7,16 @@ import sys
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
+import llvmlite.binding as llvm
 import numpy as np
 import pytest
 from click.testing import CliRunner
+from llvmlite import ir
 
 import hwneuron as hn
 from hwneuron.cli.main import main
 from hwneuron.kernels import library
-from hwneuron.kernels.isa import Isa
+from hwneuron.kernels.isa import ISAS, Isa
 
 JOB = """
 import numpy as np, hwneuron as hn
@@ -24,10 +26,8 @@ assert (mac(x) == -1800).all()
 """
 
 
-def run_python(code, **environment):
-    subprocess.run(
-        [sys.executable, "-c", code], env=os.environ | environment, check=True, timeout=120
-    )
+def run_python(code):
+    subprocess.run([sys.executable, "-c", code], check=True, timeout=120)
 
 
 def test_calls_from_several_threads():
@@ -60,14 +60,26 @@ def last_call():
 """)
 
 
-def test_a_damaged_or_unwritable_cache_is_harmless(tmp_path):
-    run_python(JOB, HWNEURON_CACHE=str(tmp_path))
+def test_a_damaged_or_unwritable_cache_is_harmless(tmp_path, monkeypatch):
+    compiled = []
+
+    def only_the_driver(isa, machine):
+        source = ir.Module()
+        library.emit_driver(source, isa)
+        compiled.append(isa)
+        return llvm.parse_assembly(str(source))
+
+    def compilations(folder):
+        monkeypatch.setenv("HWNEURON_CACHE", str(folder))
+        assert library.Library(ISAS["portable"]).address("run")
+        return len(compiled)
+
+    monkeypatch.setattr(library, "optimised_module", only_the_driver)
+    assert [compilations(tmp_path), compilations(tmp_path)] == [1, 1]
     (cached,) = tmp_path.iterdir()
-    whole = cached.stat().st_size
-    cached.write_bytes(cached.read_bytes()[: whole // 2])
-    run_python(JOB, HWNEURON_CACHE=str(tmp_path))
-    assert cached.stat().st_size == whole
-    run_python(JOB, HWNEURON_CACHE=str(cached / "under a file"))
+    cached.write_bytes(cached.read_bytes()[:-100])
+    assert [compilations(tmp_path), compilations(tmp_path)] == [2, 2]
+    assert [compilations(cached / "under a file") for _ in range(2)] == [3, 4]
 
 
 def test_new_widths_and_modes_compile_nothing(monkeypatch):
