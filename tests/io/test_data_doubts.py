@@ -92,6 +92,7 @@ def test_with_no_model_classes_may_be_an_input(write):
         lambda: write("sex,a,rings", WORDS, A, B),
         lambda: write("a,sex,rings", A, WORDS, B),
         lambda: write("", WORDS, A, ROOMS),
+        lambda: write("a,species,notes", A, ROOMS, WORDS),
     ):
         assert_refused(path(), None, "ambiguous .* --labels")
     assert_reads(write("", WORDS, A, B), None, X, WORDS)
@@ -99,9 +100,19 @@ def test_with_no_model_classes_may_be_an_input(write):
     assert_reads(write("a,b,rooms", A, B, ROOMS), None, X, ROOMS)
 
 
+def test_a_row_of_totals_is_no_class(write):
+    path = write("label,a,b", [*WORDS, "Total"], [*A, A.sum()], [*B, B.sum()])
+    assert_refused(path, None, "row 122, labelled 'Total'")
+
+
 def test_dummy_columns_are_never_split(write):
     dummies = ",".join(f"species_{name}" for name in "abcd")
-    for header in ("", f"a,b,{dummies}", "x1,x2,ant,bee,cat,dog"):
+    for header in (
+        "",
+        f"a,b,{dummies}",
+        f"a,b,{dummies}".replace("_", " "),
+        "x1,x2,ant,bee,cat,dog",
+    ):
         assert_reads(write(header, A, B, *HOT.T), None, X, HOT)
     assert_reads(write("", *HOT.T, A, B), None, X, HOT)
     path = write("age,price,town_a,town_b,town_c,town_d", A, B, *HOT.T)
@@ -164,7 +175,8 @@ def test_a_missing_value_is_never_dropped(text, message, header, write):
 def test_missing_values_are_no_header_and_blank_rows_are_noted(write):
     for header in (None, False):
         assert_refused(write("NA,NA", A, B), ADDER, "row 1, column 1 holds 'NA'", header=header)
-    assert_reads(write("Na,K\n-,mg", A, B), ADDER, X, None)
+    for header in ("Na,K\n-,mg", "a,b\n-,-"):
+        assert "Skipped above the data: row 2" in assert_reads(write(header, A, B), ADDER, X, None)
     notes = assert_reads(write('a,b\n1,2\n,\n3,4\n""\n5,6'), ADDER, [[1, 2], [3, 4], [5, 6]], None)
     assert "blank rows, comments or repeated headers at row 3, 5" in notes
 

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from hwneuron.errors import HwNeuronError, whole_number
 from hwneuron.io.data.columns import Choice, Roles, assign_roles, label_columns
+from hwneuron.io.data.names import is_summary
 from hwneuron.io.data.numerals import Numerals, is_numeral
 from hwneuron.io.data.sheet import Sheet, Spelling
 from hwneuron.io.data.sources import is_npz, read_npz, read_sheet, sheet_of
@@ -84,6 +85,8 @@ def load_dataset(
         )
         if spelling.header is None and not sheet.header and not sheet.shape:
             _check_first_row(sheet, roles, network)
+        if network is None:  # a network refuses any label that is not its own
+            _check_last_row(sheet, roles)
         words = _spelled_classes(network)
         if words and path and not sheet.shape and len(roles.labels) == 1:
             sheet = read_sheet(path, replace(spelling, verbatim=tuple(roles.labels)))
@@ -150,6 +153,16 @@ def _check_first_row(sheet: Sheet, roles: Roles, network: Network | None) -> Non
             f"row {sheet.rows[0]} may be a header, since {sign}; "
             "say which with --header or --no-header"
         )
+
+
+def _check_last_row(sheet: Sheet, roles: Roles) -> None:
+    """A spreadsheet's totals would otherwise be a class of one sample."""
+    for cells in (sheet.texts[i] for i in roles.labels if i in sheet.texts):
+        if len(cells) > 2 and is_summary(cells[-1] or "") and cells[-1] not in cells[:-1]:
+            raise HwNeuronError(
+                f"row {sheet.rows[-1]}, labelled {cells[-1]!r}, sums up the others and is no "
+                "sample; remove the row"
+            )
 
 
 def _spelled_classes(network: Network | None) -> list[str]:

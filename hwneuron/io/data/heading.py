@@ -75,6 +75,8 @@ def find_heading(rows: Sequence[Row], has_header: bool | None) -> Heading:
             return False
         words = {cell for cell in cells if cell and not spelled[cell]}
         recurs = any(words.intersection(rows[i].cells) for i in body)
+        if holes <= {"", "-", "--"} and holes != {""}:  # dashes alone are units, or a ruled line
+            return recurs or bool(numerals[position])
         return holes != {""} or width == 1 or recurs or is_under_header(position)
 
     first = body[0]

@@ -77,6 +77,12 @@ class LabelSearch:
         """With no network to ask, classes may as well be an input, such as sex before a price."""
         sheet, others = self.sheet, without(columns, classes)
         if classes == columns[-1:]:
+            prefixes = {i: prefix(sheet.name(i)) for i in others}
+            named = [
+                i for i in others if is_label_name(prefixes[i]) and not are_axes([prefixes[i]])
+            ]
+            if rivals := list(filter(self._looks_like_classes, named)):
+                raise self._ambiguous(rivals[:1], classes)
             return classes
         is_first, is_last = classes[0] == columns[0], classes[-1] == columns[-1]
         rival = others[0] if is_last else others[-1]
@@ -85,8 +91,8 @@ class LabelSearch:
         else:
             series = len(self._stems(others)) == 1 or are_axes([sheet.name(i) for i in others])
             name = sheet.name(classes[0])
-            named = is_label_name(prefix(name) if len(classes) > 1 else name)
-            plain = named or (series and len(others) > 1)
+            is_named = is_label_name(prefix(name) if len(classes) > 1 else name)
+            plain = is_named or (series and len(others) > 1)
         if not plain:
             raise self._ambiguous(*sorted([classes, [rival]]))
         return classes

@@ -11,6 +11,7 @@ LABEL_NAMES = (
     re.compile(r"(y|output|out|outcome|digit|species|truth|response)(_?\d+|_true)?"),
 )
 _NO_CLASS = re.compile(rf"{_WORDS}|species|outcome")
+_SUMMARY = re.compile(r"(grand )?totals?|sum|mean|average|итого|всего")
 _AXIS = re.compile(r"[xyz](_?\d+)?")
 
 
@@ -23,14 +24,18 @@ def is_no_class(name: str) -> bool:
     return bool(_NO_CLASS.fullmatch(name.casefold()))
 
 
+def is_summary(label: str) -> bool:
+    return bool(_SUMMARY.fullmatch(label.casefold().rstrip(":")))
+
+
 def stem(name: str) -> str:
     """What the names of a series, such as x1 and x2, share."""
     return re.sub(r"\d+", "0", name)
 
 
 def prefix(name: str) -> str:
-    """What kind_a and kind_b share, or tag1 and tag2; empty if there is no such part."""
-    return name.partition("_")[0] if "_" in name else name.rstrip("0123456789")
+    """What kind_a and kind_b share, or tag1 and tag2."""
+    return re.split(r"[ _.=-]|\d+$", name)[0]
 
 
 def are_axes(names: Collection[str]) -> bool:
