@@ -24,12 +24,11 @@ from hwneuron.codegen.job import KINDS, Settings
 from hwneuron.design.design import DesignSpec
 from hwneuron.design.unit import UnitSpec
 from hwneuron.errors import HwNeuronError, one_of, whole_number
-from hwneuron.files import StrPath
+from hwneuron.files import StrPath, checked_path
 from hwneuron.hardware.cost import RESOURCES
 from hwneuron.hardware.mismatch import mismatches
 from hwneuron.hardware.targets import Target, load_target
 from hwneuron.io.design_file import save_design
-from hwneuron.io.paths import checked_path
 from hwneuron.report.export import export_report
 
 

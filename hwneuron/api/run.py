@@ -10,8 +10,8 @@ from hwneuron.api.design import Design
 from hwneuron.errors import HwNeuronError, one_of
 from hwneuron.fixed.arrays import refuse_first
 from hwneuron.fixed.format import Format
+from hwneuron.fixed.slabs import in_slabs
 from hwneuron.io.labels import gives_probability
-from hwneuron.reference.network import in_slabs
 from hwneuron.report.signal_files import Signal
 
 

@@ -18,11 +18,10 @@ from hwneuron.codegen.folder import read_manifest
 from hwneuron.codegen.synthesis import synthesise
 from hwneuron.codegen.vectors import stress_codes
 from hwneuron.errors import HwNeuronError
-from hwneuron.files import StrPath
+from hwneuron.files import StrPath, checked_path
 from hwneuron.hardware.cost import RESOURCES
 from hwneuron.hardware.targets import Target, load_target, target_names
 from hwneuron.io.design_file import load_design
-from hwneuron.io.paths import checked_path
 from hwneuron.report.export import synthesis_report
 
 _USUAL_PART = "ice40-up5k"

@@ -23,7 +23,6 @@ from hwneuron.engine.waveform import Waveform
 from hwneuron.errors import HwNeuronError, whole_number
 from hwneuron.files import StrPath
 from hwneuron.hardware.schedule import schedule
-from hwneuron.io.paths import checked_path
 from hwneuron.report.document import Report
 from hwneuron.report.spreadsheet import save_csv
 from hwneuron.report.trace import COLUMNS, event_row, trace_report
@@ -121,7 +120,7 @@ class Trace(Reportable):
 
     def save_vcd(self, path: StrPath) -> None:
         """Every register in every cycle, whatever is selected, for a waveform viewer."""
-        self.waveform.save_vcd(checked_path(path))
+        self.waveform.save_vcd(path)
 
     def save_csv(self, path: StrPath) -> None:
         """Every selected event, with no limit on the rows."""

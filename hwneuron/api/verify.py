@@ -26,9 +26,8 @@ from hwneuron.codegen.vectors import check_vector_count
 from hwneuron.design.design import DesignSpec
 from hwneuron.design.unit import UnitSpec
 from hwneuron.errors import HwNeuronError
-from hwneuron.files import StrPath
+from hwneuron.files import StrPath, checked_path
 from hwneuron.io.design_file import load_design
-from hwneuron.io.paths import checked_path
 from hwneuron.report.export import verification_report
 
 

@@ -20,10 +20,10 @@ from hwneuron.fixed.convert import (
     quantize,
     to_float,
 )
+from hwneuron.fixed.slabs import in_slabs
 from hwneuron.kernels.pipeline import PipelineBuilder, kind_of, word_for
 from hwneuron.kernels.steps import add_dequantize
 from hwneuron.reference.functions import Floats
-from hwneuron.reference.network import in_slabs
 
 
 class LayerCodes(NamedTuple):

@@ -16,11 +16,11 @@ from hwneuron.engine.stepwise import add_stepwise_sums
 from hwneuron.errors import HwNeuronError, one_of
 from hwneuron.fixed.arrays import as_codes, check_rows
 from hwneuron.fixed.convert import cast_unbounded, checked_codes, checked_seed, machine_numbers
+from hwneuron.fixed.slabs import in_slabs
 from hwneuron.kernels.emitter import type_bytes
 from hwneuron.kernels.pipeline import Pipeline, PipelineBuilder, Plane, TooWide, kind_of
 from hwneuron.kernels.steps import add_cast
 from hwneuron.kernels.stepwise import WATCHED_PLANES
-from hwneuron.reference.network import in_slabs
 
 PATHS = ("exact", "stepwise", "general")
 

@@ -16,7 +16,6 @@ from hwneuron.design.unit import UnitSpec
 from hwneuron.errors import HwNeuronError
 from hwneuron.files import StrPath, replacing
 from hwneuron.fixed.format import Format
-from hwneuron.io.paths import checked_path
 from hwneuron.io.reading import MAX_DESCRIPTION_BYTES, open_archive, read_member, reading
 from hwneuron.limits import MAX_LAYERS, check_limit
 from hwneuron.reference.activation import Activation
@@ -107,7 +106,7 @@ def save_design(spec: DesignSpec, path: StrPath) -> None:
         return f"{name}.npy"
 
     description = msgspec.json.format(msgspec.json.encode(_describe(spec, store)), indent=1)
-    with replacing(checked_path(path)) as draft, zipfile.ZipFile(draft, "w") as archive:
+    with replacing(path) as draft, zipfile.ZipFile(draft, "w") as archive:
         archive.writestr(zipfile.ZipInfo(DESCRIPTION), description)
         for name, array in arrays.items():
             with archive.open(zipfile.ZipInfo(name), "w") as member:

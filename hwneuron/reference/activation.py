@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hwneuron.errors import HwNeuronError, one_of
-from hwneuron.reference.functions import ALIASES, FUNCTIONS, Floats
+from hwneuron.reference.functions import ALIASES, FUNCTIONS, PRESETS, Floats
 
 
 @dataclass(frozen=True, init=False, repr=False)
@@ -23,9 +23,10 @@ class Activation:
 
     def __init__(self, name: str, **parameters: Any) -> None:
         name = name.strip().lower().replace("-", "_").replace(" ", "_")
-        name = one_of("activation", ALIASES.get(name, name), FUNCTIONS)
+        name = one_of("activation", ALIASES.get(name, name), [*FUNCTIONS, *PRESETS])
+        name, preset = PRESETS.get(name, (name, {}))
         values = {key: float(value) for key, value in FUNCTIONS[name].defaults.items()}
-        for key, value in parameters.items():
+        for key, value in (preset | parameters).items():
             if key.lower() not in values:
                 raise HwNeuronError(
                     f"{name} has no parameter {key!r}; it has {', '.join(values) or 'none'}"
@@ -86,3 +87,6 @@ def _parameter(function: str, key: str, value: Any) -> float:
     if function.endswith("_linear") and key == "a" and number < 0:
         raise HwNeuronError(f"{function}'s a must not be negative, and is {value!r}")
     return number
+
+
+SELU = Activation("selu")

@@ -116,3 +116,10 @@ ALIASES = {
     "arctangent": "arctan",
     "swish": "silu",
 }
+
+# The frameworks' names for functions with set parameters.
+PRESETS: dict[str, tuple[str, dict[str, float]]] = {
+    "selu": ("elu", {"alpha": 1.6732632423543772, "gain": 1.0507009873554805}),
+    "relu6": ("clip", {"low": 0, "high": 6}),
+    "hard_tanh": ("clip", {"low": -1, "high": 1}),
+}

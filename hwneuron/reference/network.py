@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -14,23 +14,12 @@ from numpy.typing import ArrayLike, NDArray
 
 from hwneuron.errors import HwNeuronError, one_of
 from hwneuron.fixed.arrays import as_numbers, check_rows, refuse_first
+from hwneuron.fixed.slabs import in_slabs
 from hwneuron.limits import MAX_LAYERS, MAX_WEIGHTS, check_layer_shape, check_limit
 from hwneuron.reference.activation import Activation
 from hwneuron.reference.functions import Floats
 
 HEADS = ("softmax", "log_softmax")
-SELU = Activation("elu", alpha=1.6732632423543772, gain=1.0507009873554805)
-# The frameworks' names for activations with set parameters.
-PRESETS = {
-    "selu": SELU,
-    "relu6": Activation("clip", low=0, high=6),
-    "hard_tanh": Activation("clip", low=-1, high=1),
-}
-_SLAB_ELEMENTS = 1 << 20
-
-
-def layer_activation(name: Activation | str) -> Activation:
-    return PRESETS.get(str(name).strip().lower()) or Activation.parse(name)
 
 
 def finite_floats(values: ArrayLike, name: str) -> Floats:
@@ -66,7 +55,7 @@ class Dense:
                 f"but the biases are shaped {list(vector.shape)}"
             )
         vars(self).update(
-            weights=matrix, biases=vector, activation=layer_activation(activation), name=name
+            weights=matrix, biases=vector, activation=Activation.parse(activation), name=name
         )
 
     @property
@@ -242,18 +231,3 @@ class Network:
         if self.n_out > 1:
             return scores.argmax(axis=-1)
         return (scores[..., 0] > self.threshold).astype(np.intp)
-
-
-def in_slabs(
-    function: Callable[[NDArray[Any], int], NDArray[Any]], rows: NDArray[Any], widest: int
-) -> NDArray[Any]:
-    """Join `function(slab, its first row)` over slabs of rows, so that memory stays flat."""
-    size = max(_SLAB_ELEMENTS // widest, 1)
-    if rows.ndim == 1 or len(rows) <= size:
-        return function(rows, 0)
-    first = function(rows[:size], 0)
-    joined = np.empty((len(rows), *first.shape[1:]), first.dtype)
-    joined[:size] = first
-    for start in range(size, len(rows), size):
-        joined[start : start + size] = function(rows[start : start + size], start)
-    return joined

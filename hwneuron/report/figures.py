@@ -6,8 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from hwneuron.errors import HwNeuronError, import_extra, one_of
-from hwneuron.files import StrPath, replacing
-from hwneuron.io.paths import checked_path
+from hwneuron.files import StrPath, checked_path, replacing
 from hwneuron.report.document import Plot, Report
 
 _STYLE = {

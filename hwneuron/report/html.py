@@ -7,7 +7,6 @@ from jinja2 import Environment, PackageLoader
 
 from hwneuron import __version__
 from hwneuron.files import StrPath, replacing
-from hwneuron.io.paths import checked_path
 from hwneuron.report.document import Plot, Report
 from hwneuron.report.figures import svg
 
@@ -40,5 +39,5 @@ def html_fragment(report: Report) -> str:
 
 def save_html(report: Report, path: StrPath) -> None:
     page = html_page(report)
-    with replacing(checked_path(path)) as draft:
+    with replacing(path) as draft:
         draft.write_text(page, encoding="utf-8", errors="replace")

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from hwneuron.files import StrPath, replacing
-from hwneuron.io.paths import checked_path
 
 
 def as_text_cell(cell: Any) -> Any:
@@ -14,7 +13,7 @@ def as_text_cell(cell: Any) -> Any:
 
 def save_csv(columns: Sequence[str], rows: Iterable[Sequence[Any]], path: StrPath) -> None:
     with (
-        replacing(checked_path(path)) as draft,
+        replacing(path) as draft,
         draft.open("w", newline="", encoding="utf-8") as file,
     ):
         csv.writer(file).writerows(map(as_text_cell, row) for row in (columns, *rows))

@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from hwneuron.fixed.slabs import in_slabs
 from hwneuron.reference.functions import Floats
-from hwneuron.reference.network import Network, in_slabs
+from hwneuron.reference.network import Network
 from hwneuron.training.arithmetic import Tally
 from hwneuron.training.learner import Learner
 from hwneuron.training.losses import mean_loss

@@ -10,7 +10,7 @@ from hwneuron.design.design import DesignSpec, Layer
 from hwneuron.design.mac import MacSpec
 from hwneuron.design.units.plain import plain_unit
 from hwneuron.fixed.format import Format
-from hwneuron.reference.network import in_slabs
+from hwneuron.fixed.slabs import in_slabs
 from hwneuron.training.arithmetic import Arithmetic, Tally
 from hwneuron.training.datapath import Datapath, activation_unit
 from hwneuron.training.fit import Fit, Run

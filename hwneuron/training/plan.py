@@ -14,7 +14,7 @@ from hwneuron.errors import HwNeuronError, one_of, whole_number
 from hwneuron.limits import MAX_LAYERS, MAX_WEIGHTS, check_layer_shape, check_limit
 from hwneuron.reference.activation import Activation
 from hwneuron.reference.functions import Floats
-from hwneuron.reference.network import Dense, Network, layer_activation
+from hwneuron.reference.network import Dense, Network
 from hwneuron.training.checks import positive, within
 from hwneuron.training.fit import Schedule
 from hwneuron.training.formats import Formats, choose_formats
@@ -158,7 +158,7 @@ def _fresh_network(problem: Problem, settings: Settings, seed: int) -> Network:
     random = np.random.default_rng([seed, 1])
     layers: list[Dense] = []
     for (inputs, neurons), function in zip(shapes, functions, strict=True):
-        activation = layer_activation(function or "logistic")
+        activation = Activation.parse(function or "logistic")
         std = settings.init_std
         if std is None:
             std = (_gain(activation) if len(layers) < len(hidden) else last_gain) / inputs**0.5

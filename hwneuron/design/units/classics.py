@@ -15,7 +15,7 @@ from hwneuron.design.units.exact import exact_unit, times
 from hwneuron.design.wire import Wire
 from hwneuron.errors import HwNeuronError, one_of
 from hwneuron.fixed.format import Format
-from hwneuron.reference.activation import Activation
+from hwneuron.reference.activation import SELU, Activation
 
 # Takes |x|, its fraction bits and the output's; gives the upper half and its fraction bits.
 UpperHalf = Callable[[Wire, int, int], tuple[Wire, int]]
@@ -119,7 +119,7 @@ def classic_unit(name: str, function: Activation, input: Format, output: Format)
 _HLS_TABLE = Format(18, 10, rounding="floor", overflow="wrap")
 _HLS_INDEX_BITS = 10
 _HLS_REACH_BITS = {"logistic": 3, "tanh": 2, "softplus": 3, "softsign": 3}
-_SELU = 1.6732632423543772, 1.0507009873554805  # alpha and gain
+_SELU = SELU["alpha"], SELU["gain"]
 
 
 @lru_cache(maxsize=256)

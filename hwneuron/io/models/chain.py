@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from hwneuron.errors import HwNeuronError
 from hwneuron.limits import MAX_LAYERS, MAX_WEIGHTS, check_layer_shape, check_limit
 from hwneuron.reference.activation import Activation
-from hwneuron.reference.network import HEADS, Dense, Network, layer_activation
+from hwneuron.reference.network import HEADS, Dense, Network
 
 UNBOUNDED = float(np.finfo(np.float32).max)  # the missing end of a one-sided clip
 
@@ -59,7 +59,7 @@ def batch_norm(mean: Any, variance: Any, epsilon: float, gamma: Any, beta: Any) 
 
 
 def named_step(name: str | Activation) -> Step:
-    return Head(str(name)) if name in HEADS else layer_activation(name)
+    return Head(str(name)) if name in HEADS else Activation.parse(name)
 
 
 def assemble(steps: Sequence[Step], classes: Sequence[Any] | None = None) -> Network:

@@ -21,11 +21,10 @@ from hwneuron.io.models.chain import (
 from hwneuron.io.models.signal import Signal
 from hwneuron.io.reading import shorten
 from hwneuron.reference.activation import Activation
-from hwneuron.reference.network import PRESETS
+from hwneuron.reference.functions import PRESETS
 
 _SAME_NAMES = ("linear", "relu", "sigmoid", "tanh", "elu", "softplus", "softsign", "swish", "silu")
-_ACTIVATIONS = {name: Activation(name) for name in (*_SAME_NAMES, "gelu")} | {
-    **PRESETS,
+_ACTIVATIONS = {name: Activation(name) for name in (*_SAME_NAMES, "gelu", *PRESETS)} | {
     "leaky_relu": Activation("leaky_relu", alpha=0.2),
 }
 

@@ -24,8 +24,7 @@ from hwneuron.io.models.gating import BRANCH, gated
 from hwneuron.io.models.onnx_values import Array, Context, Value, check_growth, constant, signal
 from hwneuron.io.models.signal import Signal
 from hwneuron.limits import MAX_WEIGHTS, check_layer_shape, check_limit
-from hwneuron.reference.activation import Activation
-from hwneuron.reference.network import SELU
+from hwneuron.reference.activation import SELU, Activation
 
 
 def mat_mul(context: Context, a: Value, b: Value) -> Signal:

@@ -13,8 +13,8 @@ from hwneuron.io.models.chain import (
     dense,
     uniform_slope,
 )
-from hwneuron.reference.activation import Activation
-from hwneuron.reference.network import SELU, Network
+from hwneuron.reference.activation import SELU, Activation
+from hwneuron.reference.network import Network
 
 _PLAIN: dict[str, list[Step]] = {
     **{name: [Activation(name)] for name in ("ReLU", "Sigmoid", "Tanh", "Softsign", "SiLU")},
