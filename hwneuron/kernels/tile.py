@@ -35,7 +35,7 @@ class Multiplier(NamedTuple):
 
 
 def multipliers(isa: Isa) -> list[Multiplier]:
-    wide = Multiplier("mul32", "i32", "i32", 1, "i64", 8)
+    wide = Multiplier("mul32", "i32", "i32", 1, "i64", 8 if isa.x86 else 10)
     if isa.vnni:
         return [
             Multiplier("dot8", "u8", "i8", 4, "i32", 1),
