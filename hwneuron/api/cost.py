@@ -12,7 +12,7 @@ from hwneuron.design.design import DesignSpec
 from hwneuron.errors import HwNeuronError
 from hwneuron.files import StrPath
 from hwneuron.hardware.cost import Estimate
-from hwneuron.hardware.targets import Target, load_target, target_names
+from hwneuron.hardware.targets import Target, chosen_target, load_target, target_names
 from hwneuron.report.cost import cost_report
 from hwneuron.report.document import Report
 
@@ -95,11 +95,5 @@ def _several(what: str, given: Any) -> list[Any]:
 
 
 def _default_targets(design: DesignSpec) -> list[Any]:
-    if design.target is None:
-        return target_names()
-    if design.target not in target_names():
-        raise HwNeuronError(
-            f"the design was made for {design.target!r}, which is not built in; "
-            "give its .toml file as the target"
-        )
-    return [design.target]
+    own = chosen_target(None, design.target)
+    return [own] if own else [*target_names()]

@@ -23,7 +23,7 @@ from hwneuron.explore.trials import Cost
 from hwneuron.files import StrPath
 from hwneuron.fixed.convert import checked_seed
 from hwneuron.hardware.cost import search_cost
-from hwneuron.hardware.targets import Target, load_target
+from hwneuron.hardware.targets import Target, chosen_target
 from hwneuron.reference.network import Network
 from hwneuron.report.document import Report
 from hwneuron.report.search import front_rows, search_facts, search_report
@@ -101,7 +101,7 @@ def search(
     A third of the data is held out for the report. Ctrl-C keeps the best design found so far.
     """
     reference, budget = float_network(network), Budget(max_drop, max_error, min_sqnr)
-    target = None if target is None else load_target(target)
+    target = chosen_target(target, getattr(network, "target", None))
     cost_of, unit = _read_cost(cost, target)
     epochs = _USUAL_EPOCHS * fine_tune if isinstance(fine_tune, bool) else fine_tune
     reference, rows, labels = labelled(reference, x, labels)

@@ -15,7 +15,7 @@ from hwneuron.explore.sweep import Grid, SweepJob, grid_axes, run_sweep
 from hwneuron.files import StrPath
 from hwneuron.fixed.convert import checked_seed
 from hwneuron.hardware import fit
-from hwneuron.hardware.targets import load_target
+from hwneuron.hardware.targets import chosen_target
 from hwneuron.reference.network import Network
 from hwneuron.report.document import Report
 from hwneuron.report.spreadsheet import save_csv
@@ -65,7 +65,7 @@ def sweep(
     "half_even"])`. With no options, the usual widths are swept. Ctrl-C keeps the finished points.
     """
     reference = float_network(network)
-    target = None if target is None else load_target(target)
+    target = chosen_target(target, getattr(network, "target", None))
     reference, rows, labels = labelled(reference, x, labels)
     truth = Truth.of(labels, reference)
     axes = grid_axes(options)

@@ -40,6 +40,8 @@ class Target(targets.Target, frozen=True):
         """
         usual = Format(bits := fit.default_bits(self), bits - 1)
         first = Format.parse(input or usual)
+        if weight is None and input is None:
+            weight = Format(bits := fit.default_bits(self, "weight"), bits - 1)
         given = {"input": first, "weight": weight, "bias": bias, "output": output}
         chosen: dict[str, Any] = {name: Format.parse(fmt or first) for name, fmt in given.items()}
         for signal, fmt in chosen.items():

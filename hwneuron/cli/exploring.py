@@ -75,3 +75,5 @@ def deliver(
             if path:
                 afterwards.callback(write, path)
         show(result, as_json, html, plot)
+    if getattr(result, "interrupted", False):
+        raise KeyboardInterrupt  # what was found is kept, but a script must see that it is partial

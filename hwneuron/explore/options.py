@@ -41,12 +41,10 @@ def read_plan(
     modes = {name: mode for name, mode in modes.items() if mode is not None}
     count = len(network.layers)
     if precision is None:
-        if bits is None:
-            bits = fit.default_bits(target) if target else DEFAULT_BITS
-        widths = [whole_number("bits", n, 1, WIDEST) for n in _spread("bits", bits, count)]
+        inputs, weights = (_widths(bits, target, signal, count) for signal in ("input", "weight"))
         style = read_style(target, plain, rounding, overflow)
-        edges: list[Any] = [*widths, None]
-        settings: list[Settings] = [{"weight": width} for width in widths]
+        edges: list[Any] = [*inputs, None]
+        settings: list[Settings] = [{"weight": width} for width in weights]
     else:
         fmt = Format.parse(precision).replace(**modes) if modes else Format.parse(precision)
         if target:
@@ -63,6 +61,12 @@ def read_plan(
     if target:
         _check_widths(plan, target)
     return plan
+
+
+def _widths(bits: Any, target: Target | None, signal: str, count: int) -> list[int]:
+    if bits is None:
+        bits = fit.default_bits(target, signal) if target else DEFAULT_BITS
+    return [whole_number("bits", n, 1, WIDEST) for n in _spread("bits", bits, count)]
 
 
 def read_style(

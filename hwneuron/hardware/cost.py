@@ -193,7 +193,7 @@ def search_cost(target: Target, design: DesignSpec) -> tuple[float, str]:
     """The one figure that a search for this target minimises, and its unit."""
     estimate = Estimate(design, target)
     if target.family is not None and (shares := estimate.shares):
-        return 100 * sum(shares.values()) / len(shares), "% of the part"
+        return 100 * sum(shares.values()) / len(shares), "% mean resource use"
     if target.timing.organisation == "vector":
         return estimate.cycles, "cycles"
     if target.timing.organisation == "unrolled":

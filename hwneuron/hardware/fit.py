@@ -24,8 +24,8 @@ def operand_widths(target: Target, signal: str) -> tuple[int, ...]:
     return listed(widths.get(signal, rules.result_widths))
 
 
-def default_bits(target: Target) -> int:
-    return target.arithmetic.default_bits
+def default_bits(target: Target, signal: str = "input") -> int:
+    return min(target.arithmetic.default_bits, operand_widths(target, signal)[-1])
 
 
 def operand_width(target: Target, signal: str, fmt: Format) -> int:

@@ -167,7 +167,11 @@ def load_target(source: StrPath | Target) -> Target:
     if not isinstance(source, str | os.PathLike):
         raise HwNeuronError(f"a target is a name or a .toml file, not {source!r}")
     if Path(source).suffix.lower() == ".toml":
-        return _read(Path(source))
+        target = _read(Path(source))
+        # A design keeps only its target's name, which must not then lead to other figures.
+        if _catalogue().get(target.name, target) != target:
+            return msgspec.structs.replace(target, name=f"{target.name}-edited")
+        return target
     name = os.fspath(source).lower()
     if name not in _catalogue():
         raise HwNeuronError(
@@ -175,6 +179,18 @@ def load_target(source: StrPath | Target) -> Target:
             f"or choose from {', '.join(target_names())}"
         )
     return _catalogue()[name]
+
+
+def chosen_target(given: StrPath | Target | None, made_for: str | None) -> Target | None:
+    """The given target, else the one that a design was made for. That name is never opened."""
+    if given is not None:
+        return load_target(given)
+    if made_for is not None and made_for not in _catalogue():
+        raise HwNeuronError(
+            f"the design was made for {made_for!r}, which is not built in; "
+            "give its .toml file as the target"
+        )
+    return None if made_for is None else _catalogue()[made_for]
 
 
 @cache

@@ -62,7 +62,8 @@ def _conclusion(found: Findings, unit: str) -> str:
                 f"95% interval {figure.low:{form}} to {figure.high:{form}})"
             )
     if not found.holds_budget:
-        lines.append("Search again with more data or a tighter budget.")
+        remedy = "more data or a tighter budget" if is_safe(trial) else "a looser budget"
+        lines.append(f"Search again with {remedy}.")
     return "\n".join(lines)
 
 

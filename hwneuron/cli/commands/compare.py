@@ -46,6 +46,7 @@ def command(
     from hwneuron.api.compare import compare
     from hwneuron.api.design import Design
     from hwneuron.api.quantize import quantize
+    from hwneuron.hardware.targets import chosen_target
 
     given = {name: settings.pop(name) for name in ("bits", "precision", "rounding", "overflow")}
     given["plain"] = settings.pop("plain") or None
@@ -54,8 +55,8 @@ def command(
     inputs = open_inputs(model, data, **settings)
     design = inputs.model
     if options or not isinstance(design, Design):
-        target = target or getattr(design, "target", None)
-        design = quantize(design, inputs.x, target=target, seed=seed, **options)
+        hardware = chosen_target(target, getattr(design, "target", None))
+        design = quantize(design, inputs.x, target=hardware, seed=seed, **options)
     comparison = compare(design, inputs.data, target=target, seed=seed)
     design = Design.of(comparison.design).replace(scale=inputs.scale)
     exploring.deliver(comparison, as_json, html, plot, (design.save, output))
