@@ -94,6 +94,52 @@ def test_an_offset_in_the_targets_costs_no_accuracy(tmp_path, offsets):
 
 
 @pytest.mark.parametrize(
+    ("gains", "offsets"), [([1000, 1], 0), ([1e-6, 1e6], 0), ([1e-3, 500], [1013, -1e6])]
+)
+def test_each_target_is_learned_on_its_own_scale(tmp_path, gains, offsets):
+    x = np.random.default_rng(0).normal(size=(600, 4))
+    targets = x[:, :2] * gains + offsets
+    result = hn.train(x, targets, epochs=60)
+    for run in (result, hn.train(x, targets, start=result.design, epochs=2)):
+        run.save(tmp_path / "learned.hwn")
+        design, facts = hn.load(tmp_path / "learned.hwn"), run.as_dict()
+        for name, model in (("fixed", design), ("float", run.network)):
+            errors = np.sqrt(np.square(model(x) - targets)[run.held_out].mean(axis=0))
+            assert (errors / gains < 0.1).all()
+            assert facts[name]["rms_errors"] == pytest.approx(errors, rel=0.01)
+        mac, learned = design.layers[-1].mac, design.reference.layers[-1]
+        assert (mac.weights * mac.weight.step == learned.weights).all()
+        assert (mac.biases * mac.bias.step == learned.biases).all()
+
+
+def test_a_constant_target_is_as_exact_as_the_finest():
+    x = np.random.default_rng(0).uniform(size=(200, 2))
+    targets = np.c_[x[:, 0] / 1000, np.zeros(200), np.full(200, 5000.0)]
+    assert abs(hn.train(x, targets, task="regress").design(x) - targets).max() < 1e-4
+
+
+@pytest.mark.parametrize(("gain", "offset"), [(0.05, 0), (0.01, 0), (0.01, 0.9)])
+def test_one_faint_input_is_normalised_or_blamed(gain, offset):
+    u = np.random.default_rng(0).uniform(size=(600, 4))
+    x, labels = u * [1, gain, 1, 1] + [0, offset, 0, 0], (u[:, 1] > 0.5) * 1
+    assert hn.train(x, labels, epochs=60).fixed_accuracy > 0.95
+    raw = hn.train(x, labels, epochs=20, normalize=False)
+    assert raw.status == "stalled" and "Input 1," in raw.cause and "scale the inputs" in raw.cause
+
+
+@pytest.mark.parametrize("samples", [12, 40, None])
+def test_rare_and_dead_pixels_are_not_normalised(demo, samples):
+    x, labels = demo[1][:samples] / 16, demo[2][:samples]
+    assert not hn.train(x, labels, task="classify", epochs=1).as_dict()["normalized"]
+
+
+@pytest.mark.parametrize("seed", [0, 3, 6])
+def test_the_delta_rule_finishes_the_letters(seed):
+    facts = json.loads(command("train", "letters", "--rule=delta", "--seed", seed, "--json").stdout)
+    assert facts["status"] == facts["float_status"] == "learned" and facts["fixed_accuracy"] == 1
+
+
+@pytest.mark.parametrize(
     ("labels", "classes"),
     [
         (["b", "a"] * 10, ("a", "b")),
@@ -147,6 +193,7 @@ def test_progress_counts_up_to_its_total():
         ({"x": [[1], [2]]}, "needs a label or a target"),
         ({"x": [[1], [2]], "labels": [0, 1, 1]}, "do not suit 2 samples"),
         ({"x": [[1], [2]], "labels": ["a", "a"]}, "at least two"),
+        ({"x": [[1], [2]], "labels": [[1e-9, 1e9], [0, 0]]}, "too far apart in size"),
         ({"format": "s40/20"}, "up to 32 bits"),
         ({"format": "u8/4"}, "take both signs"),
         ({"format": "s16/8", "bits": 8}, "bits or format, not both"),

@@ -1,5 +1,6 @@
 """The report of a training run."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -28,20 +29,31 @@ _ENDINGS = {
     "stalled": "stalled",
     "diverged": "diverged",
 }
+_LISTED_OUTPUTS = 16
 _CURVES = ("epoch", "loss", "accuracy", "test_loss", "test_accuracy", "vanished")
 
 
-def rms_error(plan: Plan, run: Run) -> float | None:
-    """A regression's error, in its targets' own units."""
+def rms_errors(plan: Plan, run: Run) -> list[float] | None:
+    """Each output's error in a regression, in its target's own units."""
     if plan.problem.classes is not None:
         return None
-    return float(np.sqrt(2 * run.test_loss[-1] / plan.start.n_out) * 2.0**plan.units.shift)
+    rows = plan.problem.test if len(plan.problem.test) else plan.problem.train
+    with np.errstate(all="ignore"):  # a diverged run's errors are not finite
+        errors = np.sqrt(np.square(run.outputs - plan.targets[rows]).mean(axis=0))
+        return list(map(float, errors * plan.units.gain))
+
+
+def rms_error(plan: Plan, run: Run) -> float | None:
+    """Over all outputs."""
+    errors = rms_errors(plan, run)
+    return None if errors is None else math.hypot(*errors) / math.sqrt(len(errors))
 
 
 def run_facts(plan: Plan, run: Run) -> dict[str, Any]:
     return {
         "epochs": int(run.epoch[-1]),
         "rms_error": rms_error(plan, run),
+        "rms_errors": rms_errors(plan, run),
         "connection_updates_per_second": run.updates_per_second,
         "curves": {name: getattr(run, name).tolist() for name in _CURVES},
     }
@@ -91,6 +103,10 @@ def _results(plan: Plan, runs: tuple[Run, Run]) -> Table:
             if curve == "loss" or not np.isnan(runs[1].accuracy[-1]):
                 name = prefix + curve
                 rows.append(row(f"{samples} {curve}", form, lambda r, n=name: getattr(r, n)[-1]))
+    errors = [rms_errors(plan, run) or [] for run in runs]
+    if 1 < len(errors[0]) <= _LISTED_OUTPUTS:
+        for output, pair in enumerate(zip(*errors, strict=True)):
+            rows.append([f"RMS error of output {output}", *(f"{error:.4g}" for error in pair)])
     rows.append(["updates rounded to zero", None, f"{runs[1].vanished_share:.2%}"])
     rows.append(["overflows", None, f"{runs[1].overflows:,}"])
     rows.append(
@@ -135,10 +151,15 @@ def _method(plan: Plan) -> list[str]:
     ]
     if plan.start.input_offset is not None:
         sentences.append("Each input is centred and scaled before the datapath.")
-    if plan.units.shift:
+    least, most = -np.max(plan.units.shift), -np.min(plan.units.shift)
+    if least != most:
         sentences.append(
-            f"Losses are of the targets times 2^{-plan.units.shift}; "
-            "the design gives the targets' own units."
+            f"Losses are of each target times its own power of two, from 2^{least} to 2^{most}; "
+            f"the design's last layer is {most - least} bits wider, to give the targets' own units."
+        )
+    elif least:
+        sentences.append(
+            f"Losses are of the targets times 2^{least}; the design gives the targets' own units."
         )
     if np.any(plan.units.offset):
         sentences.append(

@@ -12,6 +12,7 @@ from hwneuron.training.fit import Run
 from hwneuron.training.losses import mean_loss
 from hwneuron.training.outcome import Outcome
 from hwneuron.training.plan import Plan
+from hwneuron.training.problem import faint_input
 
 _LEAST_GAIN = 0.1  # of the loss of the best constant answer
 _DRIFTING = ("floor", "ceil")
@@ -32,7 +33,8 @@ def verdicts(outcome: Outcome) -> tuple[Verdict, Verdict]:
     plan, exact, fixed = outcome.plan, outcome.float_run, outcome.fixed_run
     constant = _constant_loss(plan)
     exact_status, status = (_status(plan, run, constant) for run in (exact, fixed))
-    exact_verdict = Verdict(exact_status, _cause_in_any_arithmetic(plan, exact, exact_status))
+    cause = _cause_in_any_arithmetic(plan, exact, exact_status)
+    exact_verdict = Verdict(exact_status, cause and cause + _scaling_advice(plan))
     exact_gain, gain = (1 - run.loss[-1] / constant for run in (exact, fixed))
     lost_accuracy = exact.accuracy[-1] - fixed.accuracy[-1]
     behind = exact_status in ("learned", "unfinished") and (
@@ -106,6 +108,17 @@ def _cause_in_any_arithmetic(plan: Plan, run: Run, status: str) -> str:
     return (
         f"The loss has levelled off at a rate of {rate:g}. Try another rate, seed or size of "
         "starting weights, or more hidden neurons; or the inputs may not tell the labels apart."
+    )
+
+
+def _scaling_advice(plan: Plan) -> str:
+    inputs = plan.start.standardize(plan.problem.x[plan.problem.train[:_PROBED_ROWS]])
+    if (column := faint_input(inputs)) is None:
+        return ""
+    return (
+        f" Input {column}, counting from 0, varies by only {np.ptp(inputs[:, column] * 1.0):.3g} "
+        f"where the inputs reach {abs(inputs * 1.0).max():.3g}, so it is learned slowly; "
+        "scale the inputs alike, as normalize does for a new network."
     )
 
 

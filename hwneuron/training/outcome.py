@@ -1,6 +1,5 @@
 """Runs a plan in float and in fixed point, and makes a design of what the datapath learned."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
@@ -9,14 +8,12 @@ import numpy as np
 from hwneuron.design.design import DesignSpec, Layer
 from hwneuron.design.mac import MacSpec
 from hwneuron.design.units.plain import plain_unit
-from hwneuron.fixed.format import Format
 from hwneuron.fixed.slabs import in_slabs
 from hwneuron.training.arithmetic import Arithmetic, Tally
 from hwneuron.training.datapath import Datapath, activation_unit
 from hwneuron.training.fit import Fit, Run
 from hwneuron.training.learner import Learner
 from hwneuron.training.plan import Plan
-from hwneuron.training.problem import TargetUnits
 
 
 @dataclass(frozen=True, repr=False)
@@ -63,25 +60,17 @@ def learned_design(outcome: Outcome, scale: float) -> DesignSpec:
     """Its reference is the same weights in float. Stochastic rounding becomes half_even."""
     plan, learned = outcome.plan, outcome.fixed_run.network
     assert learned is not None
-    formats, reference = plan.formats.for_inference(), plan.units.out_of(learned)
+    formats, units = plan.formats.for_inference(), plan.units
+    reference = units.out_of(learned)
     source, layers = formats.input, []
     for dense in reference.layers:
         weight, sums, unit = formats.weight, formats.sum, activation_unit(dense.activation, formats)
         bias = weight
-        if dense is reference.layers[-1] and (plan.units.shift or np.any(plan.units.offset)):
-            weight = weight.replace(frac=weight.frac - plan.units.shift)
-            bias, sums = (_widened(fmt, plan.units) for fmt in (bias, sums))
+        if dense is reference.layers[-1] and (np.any(units.shift) or np.any(units.offset)):
+            weight = units.widened(weight, offset=False)
+            bias, sums = units.widened(bias), units.widened(sums)
             unit = plain_unit(dense.activation, sums, sums)
         codes = weight.quantize(dense.weights), bias.quantize(dense.biases)
         layers.append(Layer(MacSpec(*codes, source, weight, bias, sums), unit))
         source = unit.output
     return DesignSpec(tuple(layers), reference, scale)
-
-
-def _widened(fmt: Format, units: TargetUnits) -> Format:
-    """The same steps in the targets' own units, with more bits to hold any offset."""
-    fmt = fmt.replace(frac=fmt.frac - units.shift)
-    if not np.any(units.offset):
-        return fmt
-    largest = math.ceil(np.abs(units.offset).max() / fmt.step) + max(map(abs, fmt.limits))
-    return fmt.replace(width=largest.bit_length() + 1, signed=True)

@@ -20,7 +20,8 @@ from hwneuron.training.fit import Schedule
 from hwneuron.training.formats import Formats, choose_formats
 from hwneuron.training.learner import Rule
 from hwneuron.training.losses import LOSSES
-from hwneuron.training.problem import Problem, TargetUnits
+from hwneuron.training.problem import Problem
+from hwneuron.training.units import TargetUnits, target_units
 
 MOST_EPOCHS = 1_000_000
 _USUAL_STEPS = 4000
@@ -105,7 +106,7 @@ def make_plan(
         )
     units = TargetUnits()
     if start.regression and last.is_identity and settings.normalize is not False:
-        units = problem.target_units()
+        units = target_units(targets, problem.train)
         targets = units.learned(targets)
         start = _centred(start, targets[problem.train].mean(axis=0)) if fresh else units.into(start)
 
@@ -130,6 +131,8 @@ def make_plan(
     growing = ["weight", "sum", *["activation"] * (reach["activation"] > 2)]
     usual = (8, "half_even") if name == "perceptron" else (16, "stochastic")
     formats = choose_formats(reach, *usual, growing, **precision)
+    for fmt in (formats.weight, formats.sum):
+        units.widened(fmt)  # refuses before learning what no design could hold
     return Plan(name, problem, start, targets, units, rule, schedule, formats)
 
 

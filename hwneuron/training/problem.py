@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 
@@ -15,34 +14,15 @@ from hwneuron.fixed.arrays import as_numbers, refuse_first
 from hwneuron.limits import MAX_WEIGHTS, check_limit
 from hwneuron.reference.activation import Activation
 from hwneuron.reference.functions import Floats
-from hwneuron.reference.network import Network, finite_floats
+from hwneuron.reference.network import finite_floats
 from hwneuron.training.checks import within
 
 KINDS = ("classify", "regress")
 _FEW_CLASSES = 20
 _SAMPLES_PER_CLASS = 10
-_MOST_SPREADS = 2**28  # in an offset, so that a design's last formats stay within 64 bits
-
-
-@dataclass(frozen=True)
-class TargetUnits:
-    """Learning sees `(target - offset) / 2**shift`. There is an offset for each output."""
-
-    shift: int = 0
-    offset: Floats | float = 0.0
-
-    def learned(self, targets: Floats) -> Floats:
-        return (targets - self.offset) * 2.0**-self.shift
-
-    def into(self, network: Network) -> Network:
-        """A network that gives targets, as one that gives what is learned."""
-        *hidden, last = network.layers
-        weights, biases = last.weights * 2.0**-self.shift, self.learned(last.biases)
-        return replace(network, layers=(*hidden, replace(last, weights=weights, biases=biases)))
-
-    def out_of(self, network: Network) -> Network:
-        gain = 2.0**self.shift
-        return TargetUnits(-self.shift, -self.offset / gain).into(network)
+_FAINT = 0.25  # of the largest input
+_DENSE_SHARE = 0.2
+_DENSE_SAMPLES = 16
 
 
 @dataclass(frozen=True)
@@ -68,23 +48,29 @@ class Problem:
         return np.where(self.answers[:, None] == positions, high, low)
 
     def normalisation(self, wanted: bool | None) -> tuple[Floats | None, Floats | None]:
-        """An offset and a gain that bring each input into -1..1, unless all about fill it now."""
+        """An offset and a gain that bring each input into -1..1, unless they about fill it now."""
         low, high = self.x.min(axis=0).astype(float), self.x.max(axis=0).astype(float)
-        if wanted is False or (wanted is None and 0.5 <= max(-low.min(), high.max()) <= 1):
+        if wanted is None:
+            wanted = not 0.5 <= max(-low.min(), high.max()) <= 1 or faint_input(self.x) is not None
+        if not wanted:
             return None, None
         mean = self.x.mean(axis=0, dtype=float)
         reach = np.where(high > low, np.maximum(high - mean, mean - low), np.maximum(abs(high), 1))
         return mean, 1 / reach
 
-    def target_units(self) -> TargetUnits:
-        """Units in which a regression's targets vary by about 1, and lie near 0."""
-        largest = abs(self.answers).max()
-        spread = max(np.ptp(self.answers, axis=0).max() / 2 or largest, largest / _MOST_SPREADS)
-        shift = 0 if not spread or 0.25 <= spread <= 2 else math.ceil(math.log2(spread))
-        # A whole number of units is exact in a design's biases. Any offset widens them, so a
-        # small mean is left for the biases to learn.
-        units = np.rint(self.answers[self.train].mean(axis=0) * 2.0**-shift)
-        return TargetUnits(shift, np.where(abs(units) > 2, units, 0) * 2.0**shift)
+
+def faint_input(x: NDArray[Any]) -> int | None:
+    """The first column that varies in many samples, but over a range far below the largest input.
+
+    An image's edge pixels are not faint: they are blank in nearly every sample.
+    """
+    low, high = x.min(axis=0).astype(float), x.max(axis=0).astype(float)
+    narrow = (high > low) & (high - low < _FAINT * max(-low.min(), high.max()))
+    many = np.clip(_DENSE_SAMPLES, len(x) * _DENSE_SHARE, len(x) // 2)  # a few may be chance
+    for column in np.flatnonzero(narrow):
+        if len(x) - np.unique(x[:, column], return_counts=True)[1].max() >= many:
+            return int(column)
+    return None
 
 
 def sample_rows(x: ArrayLike) -> NDArray[Any]:

@@ -31,7 +31,7 @@ def task_settings(name: str, asked: Settings, *, fresh: bool) -> Settings:
     rule = asked.rule or ("perceptron" if name == "letters" and plain else "backprop")
     usual = Settings(epochs=None if rule in ("perceptron", "random_search") else 100)
     if rule == "delta" and name == "letters" and asked.output is asked.activation is None:
-        usual = Settings(rate=3, epochs=150)
+        usual = Settings(rate=1.5, epochs=400)
     if rule == "backprop" and fresh:
         usual = _BACKPROP.get(name, _GATE)
         if usual is _GATE and any(choice is not None for choice in layered[1:]):

@@ -56,7 +56,7 @@ def _sizes(_: click.Context, __: click.Parameter, text: str | None) -> list[int]
 @click.option(
     "--normalize/--no-normalize",
     default=None,
-    help="Centre and scale each input. [unless the data about fill -1..1 or 0..1]",
+    help="Centre and scale each input. [unless each about fills -1..1 or 0..1]",
 )
 @click.option("--seed", type=int, default=0, help="Keys the start, the shuffles and the rounding.")
 @data_options
