@@ -147,8 +147,10 @@ def test_an_error_out_of_reach_names_one_within_it():
         ("tanh", {"max_error": "1e-3"}, "max_error must be a number from 0 up"),
         ("tanh", {"kind": "cordic"}, "unknown kind 'cordic'"),
         ("tanh", {"multipliers": -1}, "multipliers must be at least 0"),
-        (np.log, {}, "gives nan at -8"),
-        (math.log, {}, "fails at -8"),
+        ("tanh", {"max_error": 0}, "0 is out of reach in s8/6; the best that it can do is 0.007"),
+        (np.log, {}, "gives nan at -8, .* choose an input format"),
+        (math.log, {}, "fails at -8 .* choose an input format"),
+        (lambda x: 1 / (1 + math.exp(-100 * x)), {}, "fails at -8 .*np.exp for math.exp"),
         (math.sin, {"kind": "plan"}, "takes a named activation"),
     ],
 )

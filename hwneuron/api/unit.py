@@ -14,11 +14,11 @@ from hwneuron.api.result import Reportable
 from hwneuron.design.unit import UnitSpec
 from hwneuron.design.units.accuracy import Accuracy, measure
 from hwneuron.design.units.curve import Curve, Function
-from hwneuron.design.units.default import closest_unit
 from hwneuron.design.units.designer import (
     rounded_up,
     scheme_label,
     unit_of_least_error,
+    unit_under_one_step,
     unit_within,
 )
 from hwneuron.design.units.exact import exact_unit
@@ -210,7 +210,8 @@ def design_unit(
 
     `function` is an activation's name, an `Activation` or any Python function. Given `memory_bits`
     instead of an error, the result is the most accurate unit that fits; given neither, it errs by
-    one output step. `objective="logic"` minimises logic and memory together.
+    less than one output step, so a value that the output can hold is given exactly.
+    `objective="logic"` minimises logic and memory together.
 
     `kind` fixes the scheme: exact, table, interpolated, pwl, shift_add, quadratic or a classic's
     name. `breakpoints` is "uniform" or "free". `multipliers` is the most allowed.
@@ -231,7 +232,7 @@ def unit_for_goal(curve: Curve, max_error: float | None, goal: Goal) -> Unit:
         return unit
     if math.isfinite(goal.memory_bits):
         return Unit.of(unit_of_least_error(curve, goal), curve.function)
-    return Unit.of(closest_unit(replace(curve, clipped=True), goal), curve.function)
+    return Unit.of(unit_under_one_step(curve, goal), curve.function)
 
 
 def _published(curve: Curve, max_error: float | None, goal: Goal) -> Unit:

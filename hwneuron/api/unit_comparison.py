@@ -15,7 +15,7 @@ from hwneuron.api.unit import Unit, checked_error, curve_for, read_goal, unit_fo
 from hwneuron.design.design import Layer
 from hwneuron.design.unit import UnitSpec
 from hwneuron.design.units.curve import Curve, Function
-from hwneuron.design.units.designer import rivals, trade_offs
+from hwneuron.design.units.designer import UNDER_ONE_STEP, rivals, trade_offs
 from hwneuron.design.units.goal import Goal
 from hwneuron.design.units.schemes import PUBLISHED
 from hwneuron.errors import HwNeuronError
@@ -80,7 +80,8 @@ def compare_units(
     if max_error is None:
         aim = replace(curve, clipped=True)
         tolerance = chosen.max_error_in_range / curve.output.step
-        tolerance = tolerance if memory_bits or kind in PUBLISHED else max(tolerance, 1)
+        if not memory_bits and kind not in PUBLISHED:
+            tolerance = max(tolerance, UNDER_ONE_STEP)
     else:
         aim, tolerance = curve, max_error / curve.output.step
     specs = {**rivals(aim, tolerance, goal.objective), **dict(_published(curve))}

@@ -13,7 +13,7 @@ _DESIGN_SETTINGS = "max_error", "objective", "kind", "breakpoints", "multipliers
 @click.argument("files", nargs=-1, metavar="[MODEL DATA]")
 @click.option("--input", default="s16/10", show_default=True, metavar="FORMAT", help="Its input.")
 @click.option("--output", default="s16/10", show_default=True, metavar="FORMAT", help="Its output.")
-@click.option("--max-error", type=float, help="The worst error allowed.  [default: one step]")
+@click.option("--max-error", type=float, help="The worst error allowed.  [default: under a step]")
 @click.option("--memory-bits", type=int, help="A memory budget, in place of an error or beside it.")
 @click.option("--multipliers", type=int, help="The most multipliers allowed; 0 forbids them.")
 @click.option("--kind", metavar="SCHEME", help="Choose this scheme, such as table, pwl or plan.")

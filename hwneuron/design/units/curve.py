@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -25,6 +26,7 @@ _SURVEYED_WIDTH = 16  # wider inputs are surveyed at this many points in each oc
 _OCTAVE_POINTS = 1024
 _HUGE = 1e150  # stands for infinity, and can still be squared
 _NOISE = 2.0**-48  # float64's own error, relative to the largest value
+_DEFINE_OR_AVOID = "give it a value there, or choose an input format that leaves that input out"
 
 
 class Symmetry(NamedTuple):
@@ -51,14 +53,15 @@ class Curve:
         return self.function if isinstance(self.function, Activation) else None
 
     def values(self, codes: ArrayLike) -> Floats:
-        """The function's real values at input codes."""
+        """The function's real values at input codes. An infinite one is the output's limit."""
         with np.errstate(all="ignore"):
             x = np.ldexp(np.asarray(codes, np.float64), -self.input.frac).clip(-_HUGE, _HUGE)
             if self.activation:
                 return np.clip(self.function(x), -_HUGE, _HUGE)
             # An array of one would pass for a number, which NumPy warns of.
             flat = np.resize(x, max(x.size, 2))
-            return _call(self.function, flat)[: x.size].reshape(x.shape)
+            y = _call(self.function, flat)[: x.size].reshape(x.shape)
+            return np.nan_to_num(y, posinf=self.output.max_value, neginf=self.output.min_value)
 
     def unclipped(self, codes: ArrayLike) -> Floats:
         with np.errstate(over="ignore"):
@@ -165,25 +168,30 @@ def _call(function: Function, x: Floats) -> Floats:
     """A user's function, whether it was written for arrays or for one number at a time."""
     try:
         y = np.asarray(function(x.copy()))
-    except (TypeError, ValueError, AttributeError):
+    except (ArithmeticError, TypeError, ValueError, AttributeError):
         y = None
     if y is None or y.shape != x.shape:
         y = np.array([_call_once(function, number) for number in x.tolist()])
     if y.dtype.kind not in "biuf":
         raise HwNeuronError(f"the function must give real numbers, not {y.dtype.name}")
-    if not np.isfinite(y).all():
-        at = np.argmin(np.isfinite(y))
+    if np.isnan(y).any():
         raise HwNeuronError(
-            f"the function gives {y[at]} at {x[at]:g}; it must be finite for every input code"
+            f"the function gives nan at {x[np.isnan(y).argmax()]:.15g}, and a unit needs a value "
+            f"for every input code; {_DEFINE_OR_AVOID}"
         )
     return y.astype(np.float64)
 
 
 def _call_once(function: Function, number: float) -> float:
     try:
-        return float(function(number))
+        with suppress(ArithmeticError):
+            return float(function(number))
+        # Where Python's operators raise, at a pole or an overflow, NumPy's give a signed infinity.
+        return float(function(np.float64(number)))
     except (ArithmeticError, TypeError, ValueError) as error:
+        # An error has no sign, and may come from a term that vanishes, so it is not saturated.
         raise HwNeuronError(
-            f"the function fails at {number:g} ({error}); "
-            "it must give one real number for every input code"
+            f"the function fails at {number:.15g} ({error}), and a unit needs one real number for "
+            "every input code; write it with NumPy (np.exp for math.exp), whose infinities "
+            f"saturate, or {_DEFINE_OR_AVOID}"
         ) from error

@@ -30,11 +30,11 @@ def default_unit(function: Activation, input: Format, output: Format) -> UnitSpe
     return closest_unit(curve, goal)
 
 
-def closest_unit(curve: Curve, goal: Goal) -> UnitSpec:
-    """Within one output step, or as few more as the goal's kinds allow."""
+def closest_unit(curve: Curve, goal: Goal, steps: float = 1) -> UnitSpec:
+    """Within that many output steps, or as few more as the goal's kinds allow."""
     largest = float(abs(curve.survey[1]).max())
     one = min(largest, 2.0 ** min(curve.output.frac, 64))
-    tolerance = max(1, one * _FINEST_ERROR, 64 * curve.noise)
+    tolerance = steps * max(1, one * _FINEST_ERROR, 64 * curve.noise)
     while not (unit := Search(curve, tolerance, goal).run()):
         if tolerance > 2 * largest:
             raise HwNeuronError(f"found no unit with {goal}; lift a restriction")

@@ -10,12 +10,19 @@ import numpy as np
 from hwneuron.design.unit import UnitSpec
 from hwneuron.design.units.accuracy import Accuracy, measure
 from hwneuron.design.units.curve import Curve
+from hwneuron.design.units.default import closest_unit
 from hwneuron.design.units.exact import exact_unit
 from hwneuron.design.units.goal import KINDS, LAYOUTS, Goal
 from hwneuron.design.units.search import PIECEWISE, Search
 from hwneuron.errors import HwNeuronError
 
+# Within this, a value that is itself a code has no other code to be given, even if float64 has it
+# slightly off. So it also finds exact units, and leaves their fits the room that 0 would not.
+UNDER_ONE_STEP = 1 - 2.0**-10
+
 _ATTEMPTS = 5
+_TIGHTER_STEPS = 0.75, 0.625, 0.5
+_SETTLED_STEPS, _SETTLED_SHARE = 2.0**-6, 16  # it moves this little over 1/16 of the inputs
 _POINTS_SHOWN, _FINEST_SHOWN = 7, 2.0**-18
 _RESOLUTION = 1.02  # the least error for a size is found to within this factor
 
@@ -41,24 +48,73 @@ def unit_within(curve: Curve, max_error: float, goal: Goal) -> tuple[UnitSpec, A
     tolerance = min(max_error / curve.output.step, 2 * least + 2.0**66)
     if tolerance < least:
         raise _out_of_reach(curve, max_error)
-    landmarks: list[int] = []
-    for _ in range(_ATTEMPTS):
-        if not (unit := Search(curve, tolerance, goal, landmarks).run()):
-            break
-        accuracy = measure(unit.circuit, curve)
-        if accuracy.max_error <= max_error and (accuracy.monotonic or not curve.direction):
-            return unit, accuracy
-        # The survey of a wide input stepped over something.
-        curve = curve.also_at(accuracy.worst_code)
-        landmarks.append(accuracy.worst_code)
-        floor = least_error(curve)
-        tolerance = floor + (tolerance - floor) * 0.9
+    proved, curve = _proved(curve, tolerance or UNDER_ONE_STEP, max_error, goal)
+    if proved:
+        return proved
     nearest = unit_of_least_error(curve, replace(goal, effort=min(goal.effort, 0.25)), 1.25)
     reached = measure(nearest.circuit, curve).max_error
     raise HwNeuronError(
         f"found no unit that errs by at most {max_error:g} with {goal}; the closest errs by "
         f"{rounded_up(reached)} ({nearest.description}). Allow that error, or lift a restriction"
     )
+
+
+def unit_under_one_step(curve: Curve, goal: Goal) -> UnitSpec:
+    """The cheapest unit that is under a step from the saturated function, or else the closest."""
+    curve = replace(curve, clipped=True)
+    max_error = UNDER_ONE_STEP * curve.output.step
+    # However fine the output, a function whose values are all codes may have a small exact unit.
+    if not least_error(curve) and (exact := _proved(curve, UNDER_ONE_STEP, max_error, goal)[0]):
+        return exact[0]
+    unit = closest_unit(curve, goal, UNDER_ONE_STEP)
+    codes, ideal = curve.survey
+    if abs(unit.circuit.outputs(codes) - ideal).max() >= 1:
+        return unit
+    # Where a function swings by only a few steps, a fit can run on over its settled ends.
+    tolerance = UNDER_ONE_STEP
+    for steps in _TIGHTER_STEPS:
+        if _ends_are_nearest(unit, curve) or not (closer := Search(curve, steps, goal).run()):
+            break
+        unit, tolerance = closer, steps
+    if curve.is_fully_surveyed:
+        return unit
+    proved, _ = _proved(curve, tolerance, max_error, goal, unit)
+    return proved[0] if proved else unit
+
+
+def _ends_are_nearest(unit: UnitSpec, curve: Curve) -> bool:
+    """Whether each end of the input gets the nearest code, if the function has settled there."""
+    codes, ideal = curve.survey
+    low, high = curve.input.span
+    reach = max((high - low) // _SETTLED_SHARE, 1)
+    errors = abs(unit.circuit.outputs(codes[[0, -1]]) - ideal[[0, -1]])
+    stretches = ideal[codes <= low + reach], ideal[codes >= high - reach]
+    return all(
+        error <= 0.5 or np.ptp(stretch) > _SETTLED_STEPS
+        for error, stretch in zip(errors, stretches, strict=True)
+    )
+
+
+def _proved(
+    curve: Curve, tolerance: float, max_error: float, goal: Goal, unit: UnitSpec | None = None
+) -> tuple[tuple[UnitSpec, Accuracy] | None, Curve]:
+    """Searches, unless `unit` will do, until a unit is within `max_error` at every input code.
+
+    Also gives the curve, its survey now holding the codes at which earlier units failed.
+    """
+    landmarks: list[int] = []
+    for _ in range(_ATTEMPTS):
+        if not (unit := unit or Search(curve, tolerance, goal, landmarks).run()):
+            break
+        accuracy = measure(unit.circuit, curve)
+        if accuracy.max_error <= max_error and (accuracy.monotonic or not curve.direction):
+            return (unit, accuracy), curve
+        # The survey of a wide input stepped over something.
+        curve, unit = curve.also_at(accuracy.worst_code), None
+        landmarks.append(accuracy.worst_code)
+        floor = least_error(curve)
+        tolerance = floor + (tolerance - floor) * 0.9
+    return None, curve
 
 
 def _out_of_reach(curve: Curve, max_error: float) -> HwNeuronError:
@@ -120,7 +176,7 @@ def rivals(curve: Curve, tolerance: float, objective: str) -> dict[str, UnitSpec
     for kind in _worth_showing(curve):
         for layout in LAYOUTS if kind in PIECEWISE else LAYOUTS[:1]:
             goal = Goal(objective, (kind,), (layout,), effort=0.5)
-            units.append(Search(curve, tolerance, goal).run())
+            units.append(Search(curve, tolerance or UNDER_ONE_STEP, goal).run())
     ranked = sorted(filter(None, units), key=Goal(objective).cost)
     return {scheme_label(unit): unit for unit in ranked[::-1]}
 

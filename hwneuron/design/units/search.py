@@ -25,6 +25,7 @@ _MULTIPLIERS = {"quadratic": 2, "pwl": 1, "interpolated": 1}
 _MOST_UNIFORM, _MOST_FREE, _MOST_KNOTS = 1 << 14, 1 << 12, 1 << 16
 _BEST_CLASSIC = 0.018  # none errs by less
 _AMPLE_GUARD = 24
+_LEAST_DIVISOR = 2.0**-950  # any span of codes over this is still a finite float
 _REFITS = 4
 _NEW_LANDMARKS = 16
 
@@ -94,7 +95,8 @@ class Search:
     def _candidates(self, kind: str, layout: str, frame: Frame) -> Iterator[UnitSpec]:
         goal = self.goal
         # Neighbouring rows differ, so a row takes about the bits that tell the outputs apart.
-        bits = max(int(math.log2((frame.codes.high - frame.codes.low) / self.tolerance + 1)) - 1, 1)
+        levels = (frame.codes.high - frame.codes.low) / max(self.tolerance, _LEAST_DIVISOR)
+        bits = max(int(math.log2(levels + 1)) - 1, 1)
         if kind == "table":
             yield from tables(frame, 2 * self._most_rows(bits, MAX_TABLE_ENTRIES // 2))
         elif kind == "interpolated":
