@@ -13,7 +13,7 @@ from hwneuron.explore.comparison import Measurement
 from hwneuron.explore.metrics import Truth
 from hwneuron.fixed.convert import checked_seed
 from hwneuron.hardware import fit
-from hwneuron.hardware.targets import Target, load_target, target_names
+from hwneuron.hardware.targets import Target, load_target, own_target
 from hwneuron.report.comparison import advice, comparison_facts, comparison_report
 from hwneuron.report.document import Report
 
@@ -69,9 +69,7 @@ def compare(
             f"compare takes a design, not a {type(design).__name__}; "
             "hn.quantize(network, x) makes one"
         )
-    if target is None and design.target in target_names():
-        target = design.target
-    target = None if target is None else load_target(target)
+    target = own_target(design.target) if target is None else load_target(target)
     network, rows, labels = labelled(design.reference, x, labels)
     design = design if network is design.reference else design.replace(reference=network)
     comparison = Comparison(design, rows, Truth.of(labels, network), checked_seed(seed))

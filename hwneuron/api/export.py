@@ -12,7 +12,6 @@ from hwneuron.api.exported import (
     as_design,
     make_job,
     model_file,
-    own_target,
     predict_resources,
     stimulus,
     vector_file,
@@ -27,7 +26,7 @@ from hwneuron.errors import HwNeuronError, one_of, whole_number
 from hwneuron.files import StrPath, checked_path
 from hwneuron.hardware.cost import RESOURCES
 from hwneuron.hardware.mismatch import mismatches
-from hwneuron.hardware.targets import Target, load_target
+from hwneuron.hardware.targets import Target, load_target, own_target
 from hwneuron.io.design_file import save_design
 from hwneuron.report.export import export_report
 

@@ -20,7 +20,7 @@ from hwneuron.design.unit import UnitSpec
 from hwneuron.errors import HwNeuronError, whole_number
 from hwneuron.files import StrPath
 from hwneuron.hardware.fpga import estimate
-from hwneuron.hardware.targets import Target, load_target, target_names
+from hwneuron.hardware.targets import Target
 from hwneuron.report.document import Report
 
 
@@ -71,11 +71,6 @@ def as_design(model: Any) -> Design:
             "design with hn.quantize, or with hwneuron compare MODEL DATA -o design.hwn"
         )
     return model if isinstance(model, Design) else Design.of(model)
-
-
-def own_target(name: str | None) -> Target | None:
-    """A name from a file is looked up among the built-in targets only, and never opened."""
-    return load_target(name) if name and name in target_names() else None
 
 
 def predict_resources(job: Job, part: Target) -> dict[str, Any]:

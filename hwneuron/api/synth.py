@@ -10,7 +10,6 @@ from hwneuron.api.exported import (
     as_design,
     make_job,
     model_path,
-    own_target,
     predict_resources,
 )
 from hwneuron.codegen.bundles import make_bundle
@@ -20,7 +19,7 @@ from hwneuron.codegen.vectors import stress_codes
 from hwneuron.errors import HwNeuronError
 from hwneuron.files import StrPath, checked_path
 from hwneuron.hardware.cost import RESOURCES
-from hwneuron.hardware.targets import Target, load_target, target_names
+from hwneuron.hardware.targets import Target, load_target, own_target, target_names
 from hwneuron.io.design_file import load_design
 from hwneuron.report.export import synthesis_report
 

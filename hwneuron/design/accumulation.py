@@ -21,6 +21,7 @@ class Accumulation:
 
     - `frac`: the accumulator's fraction bits.
     - `start`: each neuron's bias in the accumulator.
+    - `weight_sums`: the sum of each neuron's weights.
     - `product_span`, `term_span`: products before and after their cast.
     - `reach`: holds every partial sum that any input gives an accumulator with no width limit.
     - `span`: holds the real accumulator.
@@ -28,6 +29,7 @@ class Accumulation:
 
     def __init__(self, mac: MacSpec, seed: int = 0) -> None:
         self.weight_span = Span(min(int(mac.weights.min()), 0), max(int(mac.weights.max()), 0))
+        self.weight_sums = self._column_sums(mac.weights)
         self.product_span = mac.input.span.times(self.weight_span)
         term_frac = mac.input.frac + mac.weight.frac
         self.product_cast = Cast()
@@ -62,12 +64,15 @@ class Accumulation:
         rounds = self.product_cast.right or self.sum_cast.right
         return not (rounds or self.product_cast.limit or self.sum_cast.limit == Limit.SATURATE)
 
+    def _column_sums(self, weights: NDArray[Any]) -> NDArray[np.object_]:
+        exact = np.int64 if self.weight_span.bits + len(weights).bit_length() < 63 else object
+        return weights.sum(axis=0, dtype=exact).astype(object)
+
     def _reach(self, mac: MacSpec) -> Span:
         # An input can be zero, so no partial sum goes further than the whole sum can.
         count, (least, most) = mac.n_in, mac.input.span
-        exact = np.int64 if self.weight_span.bits + count.bit_length() < 63 else object
-        positive = np.maximum(mac.weights, 0).sum(axis=0, dtype=exact).astype(object)
-        negative = mac.weights.sum(axis=0, dtype=exact).astype(object) - positive
+        positive = self._column_sums(np.maximum(mac.weights, 0))
+        negative = self.weight_sums - positive
         ends = positive * least + negative * most, positive * most + negative * least
         low, high = _rounded_sums(*ends, count, self.product_cast)
         if self.product_cast.limit != Limit.NONE:

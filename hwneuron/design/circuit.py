@@ -72,6 +72,11 @@ class Circuit:
         lows, highs = zip(*self.spans, strict=True)
         return max(Span(min(lows), max(highs)).bits, max(counts, default=0) + 1)
 
+    @cached_property
+    def gate_count(self) -> int:
+        """The nodes that compute something: all but the input and the constants."""
+        return sum(node.op != "const" for node in self.nodes[1:])
+
     def wires(self, codes: NDArray[Any]) -> list[NDArray[Any]]:
         """Every node's values for a 1-D array of valid input codes."""
         exact = np.int64 if self.bits <= 64 else object

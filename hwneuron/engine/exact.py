@@ -137,8 +137,7 @@ def add_exact_sums(
 
     start = plan.start
     if offset := sum(limb.offset << limb.shift for limb in split.input_limbs):
-        exact = np.int64 if plan.weight_span.bits + mac.n_in.bit_length() < 63 else object
-        start = start + mac.weights.sum(axis=0, dtype=exact).astype(object) * (offset << left)
+        start = start + plan.weight_sums * (offset << left)
     start_address = built.address(pack_words(start, word, strips * lanes))
     packs = [
         pack_strips(limb, op.weight, lanes, op.group) for limb in _weight_limbs(mac.weights, split)

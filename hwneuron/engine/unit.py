@@ -49,7 +49,7 @@ class UnitRunner(Runner):
             return run_elementwise(
                 pipeline, codes, lambda: checked_codes(codes, spec.input, "input code")
             )
-        results = spec.circuit.wires(checked_codes(codes, spec.input, "input code").ravel())[-1]
+        results = spec.circuit.outputs(checked_codes(codes, spec.input, "input code").ravel())
         return results.astype(spec.output.dtype).reshape(codes.shape)[()]
 
     @property
@@ -63,8 +63,7 @@ class UnitRunner(Runner):
 
     @property
     def _is_tabulated(self) -> bool:
-        gates = sum(node.op != "const" for node in self.spec.circuit.nodes[1:])
-        width = self.spec.input.width
+        gates, width = self.spec.circuit.gate_count, self.spec.input.width
         return width <= 8 or (gates > _FEW_GATES and width <= _TABULATED_WIDTH)
 
     def add_stages(self, built: PipelineBuilder, source: Plane) -> Plane:
@@ -92,7 +91,7 @@ class UnitRunner(Runner):
         try:
             _add_gates(built, built.input, spec.circuit, kind_of(spec.output.dtype))
         except TooWide:
-            return spec.circuit.wires(codes)[-1].astype(spec.output.dtype)
+            return spec.circuit.outputs(codes).astype(spec.output.dtype)
         return run_elementwise(Pipeline(built, spec.output.dtype, 1, self.threads), codes, list)
 
 

@@ -65,10 +65,6 @@ def _counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 'es' if noun.endswith('s') else 's'}"
 
 
-def _unit_instructions(layer: Layer) -> int:
-    return sum(node.op != "const" for node in layer.unit.circuit.nodes[1:])
-
-
 def _shared(design: DesignSpec, macs: int, batch: int) -> Cycles:
     plan = schedule(design, macs)
     starts = [0, *(layer.start for layer in plan.layers[1:]), plan.cycles]
@@ -105,7 +101,7 @@ def _unrolled(design: DesignSpec, macs: int, batch: int) -> Cycles:
 def _processor(layer: Layer, target: Target, macs: int, batch: int) -> LayerCycles:
     timing = target.timing
     loop = ceil(layer.mac.n_in * timing.cycles_per_mac)
-    instructions = timing.neuron_instructions + _unit_instructions(layer)
+    instructions = timing.neuron_instructions + layer.unit.circuit.gate_count
     rest = ceil(instructions * timing.cycles_per_instruction)
     mapping = f"for each neuron, {loop:,} cycles of MACs and {rest} others"
     return LayerCycles(batch * layer.mac.n_out * (loop + rest), macs, mapping)
@@ -115,7 +111,7 @@ def _simd(layer: Layer, target: Target, macs: int, batch: int) -> LayerCycles:
     """A pass loads the biases, broadcasts each input and activates; outputs leave one a cycle."""
     mac = layer.mac
     passes = ceil(mac.n_out / macs)
-    cycles = passes * (1 + mac.n_in + _unit_instructions(layer)) + mac.n_out
+    cycles = passes * (1 + mac.n_in + layer.unit.circuit.gate_count) + mac.n_out
     mapping = f"in {_counted(passes, 'pass')}, up to {min(macs, mac.n_out):,} processors busy"
     return LayerCycles(batch * cycles, macs, mapping)
 
@@ -132,7 +128,7 @@ def _vector(layer: Layer, target: Target, macs: int, batch: int) -> LayerCycles:
     mapping = f"in {_counted(blocks, 'block')} of {rows}×{columns}"
     if columns < peak_columns:
         mapping += f"; {rows}×{peak_columns} cannot hold its {sum_bits}-bit sums"
-    activations = batch * mac.n_out * _unit_instructions(layer)
+    activations = batch * mac.n_out * layer.unit.circuit.gate_count
     return LayerCycles(cycles + activations, rows * peak_columns, mapping)
 
 

@@ -181,16 +181,22 @@ def load_target(source: StrPath | Target) -> Target:
     return _catalogue()[name]
 
 
+def own_target(name: str | None) -> Target | None:
+    """A name from a file is looked up among the built-in targets only, and never opened."""
+    return None if name is None else _catalogue().get(name)
+
+
 def chosen_target(given: StrPath | Target | None, made_for: str | None) -> Target | None:
-    """The given target, else the one that a design was made for. That name is never opened."""
+    """The given target, else the one that a design was made for."""
     if given is not None:
         return load_target(given)
-    if made_for is not None and made_for not in _catalogue():
+    own = own_target(made_for)
+    if made_for is not None and own is None:
         raise HwNeuronError(
             f"the design was made for {made_for!r}, which is not built in; "
             "give its .toml file as the target"
         )
-    return None if made_for is None else _catalogue()[made_for]
+    return own
 
 
 @cache
